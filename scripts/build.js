@@ -18,16 +18,22 @@ const common = {
 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
-for (const folder of ['cli', 'dashboard', 'eval', 'lib', 'workers'])
+for (const folder of ['cli', 'dashboard', 'eval', 'lib', 'program', 'workers'])
   rmSync(`dist/${folder}`, { recursive: true, force: true });
+
+const programApart = {
+  name: 'program-apart',
+  setup: (build) =>
+    build.onResolve({ filter: /^\.\/program\.js$/ }, () => ({ path: '../program/program.js', external: true })),
+};
 
 const builds = await Promise.all([
   // The CLI is bundled, since finding and reading hundreds of small files is most of a start. What loads on first
   // use is a chunk of its own, or stays a package where it is big or brings files.
   build({
     ...common,
-    entryPoints: ['src/cli/toolway.ts'],
-    outdir: 'dist/cli',
+    entryPoints: ['src/cli/program.ts'],
+    outdir: 'dist/program',
     splitting: true,
     // V8 keeps a module's source for as long as the process runs.
     minify: true,
@@ -37,6 +43,17 @@ const builds = await Promise.all([
     // For the CommonJS packages in the bundle.
     define: { __filename: 'import.meta.filename' },
     banner: { js: "import{createRequire as requireFrom}from'node:module';const require=requireFrom(import.meta.url);" },
+  }),
+  // The command's first file holds all of the prompt hook, which a user waits for at each prompt. It is CommonJS, as
+  // starting Node's loader of ES modules takes longer than the hook's own work.
+  build({
+    ...common,
+    format: 'cjs',
+    entryPoints: ['src/cli/toolway.ts'],
+    outdir: 'dist/cli',
+    plugins: [programApart],
+    // The folder stands for a file in dist, from where the package can name itself.
+    define: { 'import.meta.url': '__dirname' },
   }),
   // The library leaves its dependencies to npm, so that a program shares one copy of each. The model providers' SDKs
   // are not among them: they install as 55 MB, and the code that runs is a chunk each.
@@ -65,6 +82,7 @@ const builds = await Promise.all([
   buildEvalKit(common),
 ]);
 
+writeFileSync('dist/cli/package.json', '{ "type": "commonjs" }\n');
 for (const file of globSync('dashboard/*.{html,css,svg}')) copyFileSync(file, `dist/${file}`);
 
 const KERNELS = 'src/search/encoder/kernels.wat';

@@ -12,7 +12,7 @@ const isHook =
   host &&
   (args.length === 3 || (args.length === 5 && option === '--config'));
 
-if (isHook) await (await import('./route/hook.js')).runHook(host, config);
-else await (await import('./program.js')).runCommand(args);
+if (isHook) void import('./route/hook.js').then(({ runHook }) => runHook(host, config));
+else void import('./program.js').then(({ runCommand }) => runCommand(args));
 
 export {};

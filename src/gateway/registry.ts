@@ -22,6 +22,8 @@ export interface Address {
   script: string;
   /** The Node that runs it. Releases up to 0.2.0 don't say. */
   node?: string;
+  /** A gateway without this may take a prompt hook for a window. */
+  answersHooks?: true;
 }
 
 /** macOS cuts a longer socket path short, and Linux one of four bytes more. */

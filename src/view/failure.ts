@@ -2,8 +2,8 @@ import type { Advice, ErrorCode, ToolwayError } from '../base/errors.js';
 import { isObject, type JsonObject, stringifyJson } from '../base/json.js';
 import type { ToolResult } from '../base/mcp.js';
 import { clip } from '../base/text.js';
-import { definitionOf, type Tool } from '../catalog/tool.js';
-import { signature } from '../schema/signature.js';
+import { declaredSignature } from '../call/result-types/result-types.js';
+import type { Tool } from '../catalog/tool.js';
 
 const NEXT_STEP: Record<Advice, string> = {
   retry: 'It is safe to try again, after a moment.',
@@ -40,7 +40,7 @@ export async function withSignature(result: ToolResult, tool: Tool, args: JsonOb
   const { explainMismatch } = await import('../schema/mismatch.js');
   const mismatch = await explainMismatch(tool.inputSchema, args);
   if (!mismatch) return result;
-  const text = `${mismatch}\n${signature(tool.name, definitionOf(tool), tool.kind)}`;
+  const text = `${mismatch}\n${declaredSignature(tool)}`;
   return { ...result, content: [...result.content, { type: 'text', text }] };
 }
 

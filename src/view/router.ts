@@ -1,12 +1,13 @@
+import { declaredSignature } from '../call/result-types/result-types.js';
+
 // Picks the tools for a user's request before the model's first turn. A tool that is missing costs a turn, and one too
 // many costs a hundred tokens, so it also offers those that later steps are likely to need. Check a change of any figure
 // here with bench/route.js.
 
 import { memoize } from '../base/memo.js';
 import { estimateTokens } from '../base/tokens/estimate.js';
-import { definitionOf, type Tool } from '../catalog/tool.js';
+import type { Tool } from '../catalog/tool.js';
 import type { Found } from '../runtime/finder.js';
-import { signature } from '../schema/signature.js';
 import type { Hit } from '../search/rank/rank.js';
 import { gist } from './mode.js';
 import { prerequisitesOf } from './prerequisites.js';
@@ -100,7 +101,7 @@ function chancesOf(hits: Hit<Tool>[], implied: Tool[], tools: Tool[]): [Tool, nu
   return ranked().filter(([, chance]) => chance >= CHANCE.least);
 }
 
-const costOf = memoize((tool: Tool) => estimateTokens(signature(tool.name, definitionOf(tool), tool.kind)));
+const costOf = memoize((tool: Tool) => estimateTokens(declaredSignature(tool)));
 
 /** The likely tools, and then those that give the most for their tokens. The first is taken however long it is. */
 function withinBudget(chances: [Tool, number][]): Tool[] {

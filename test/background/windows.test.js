@@ -138,7 +138,8 @@ test('a gateway whose Toolway has been moved gives way, and its windows follow',
 test('an entry survives a move of Toolway and the loss of its Node', async () => {
   const home = tempDir();
   const install = join(home, 'one');
-  for (const name of ['package.json', 'dist/cli']) cpSync(join(ROOT, name), join(install, name), { recursive: true });
+  for (const name of ['package.json', 'dist/cli', 'dist/program'])
+    cpSync(join(ROOT, name), join(install, name), { recursive: true });
   symlinkSync(join(ROOT, 'node_modules'), join(install, 'node_modules'));
   const [oldBin, newBin] = ['old', 'new'].map((name) => join(home, name));
   for (const folder of [oldBin, newBin]) {

@@ -28,6 +28,9 @@ const CLOSE_MS = 2000;
 
 const pool = new WorkerPool<Sample, Learned>('shape', { size: 1, timeLimitMs: () => 10_000 });
 
+/** A tool's signature before anything has been learned of its results. */
+export const declaredSignature = memoize((tool: Tool) => signature(tool.name, definitionOf(tool), tool.kind));
+
 /** How many results are read: for each tool and person a burst and then a few a minute, and fewer of the long ones. */
 const newAllowance = () => ({ short: new TokenBucket(30, 1 / 5), long: new TokenBucket(3, 1 / 600) });
 
@@ -47,7 +50,8 @@ export class ResultTypes {
 
   /** The tool's signature, which ends in the type of its result if that is declared or has been learned. */
   async signatureOf(tool: Tool, catalog: Catalog, scope: Scope): Promise<string> {
-    return signature(tool.name, definitionOf(tool), tool.kind, typeOf(await this.#learnedOf(tool, catalog, scope)));
+    const learned = typeOf(await this.#learnedOf(tool, catalog, scope));
+    return learned ? signature(tool.name, definitionOf(tool), tool.kind, learned) : declaredSignature(tool);
   }
 
   /** How this person's results of the tool are to be read, so that they fit its signature. */

@@ -1,6 +1,5 @@
 import { homedir } from 'node:os';
 import type { Readable } from 'node:stream';
-import { VERSION } from '../../base/version.js';
 import { configPath } from '../../config/find.js';
 import type { Control, Hello } from '../../gateway/background/protocol.js';
 import { filesOf, reach, readAddress } from '../../gateway/registry.js';
@@ -18,7 +17,7 @@ const MAX_LENGTH = 20_000;
 /** `toolway route --hook HOST`: reads the host's event on stdin, and prints what its model needs for the prompt. */
 export async function runHook(host: string, config: string | undefined): Promise<void> {
   const finish = (text?: string) => process.stdout.write(text ? `${text}\n` : '', () => process.exit(0));
-  const timer = setTimeout(finish, Math.max(PATIENCE_MS - performance.now(), LEAST_MS));
+  const timer = setTimeout(finish, Math.max(PATIENCE_MS - process.uptime() * 1000, LEAST_MS));
   finish(await ask(host, configPath(config), () => clearTimeout(timer)).catch(() => undefined));
 }
 
@@ -28,8 +27,7 @@ async function ask(host: string, config: string, onAnswer: () => void): Promise<
   const { prompt: given, session_id: conversation, cwd = process.cwd() } = JSON.parse(input);
   // Kimi Code sends a prompt's parts. Qwen Code also runs the hook after each call, with no text.
   const prompt = Array.isArray(given) ? given.flatMap((part) => part.text ?? []).join('\n') : given;
-  // A gateway of another version may take this hello for a window's.
-  if (!socket || address?.version !== VERSION || typeof prompt !== 'string' || !prompt.trim()) return undefined;
+  if (!socket || !address?.answersHooks || typeof prompt !== 'string' || !prompt.trim()) return undefined;
   const text =
     prompt.length > MAX_LENGTH ? `${prompt.slice(0, MAX_LENGTH / 2)}\n${prompt.slice(-MAX_LENGTH / 2)}` : prompt;
   const hello: Hello = {

@@ -53,6 +53,7 @@ export async function register(
     socket,
     version: VERSION,
     script: ownScript(),
+    answersHooks: true,
     node: process.execPath,
   };
   await writeAtomically(file, JSON.stringify(address), 0o600);
