@@ -115,8 +115,9 @@ const PLAYERS = {
   },
 };
 
+/** Claude Code also says "Error: result" of one that it has saved to a file for its size, which is no failure. */
 function check(answer) {
-  if (/^(<tool_use_error>|Error|MCP error|Script failed)|No such tool|requires approval/.test(answer))
+  if (/^(<tool_use_error>|Error(?!: result \()|MCP error|Script failed)|No such tool|requires approval/.test(answer))
     throw new Error(answer);
   return answer;
 }

@@ -3,7 +3,7 @@ import type { Model, ModelRequest, Usage } from '../agent/model.js';
 import { isObject, type JsonObject, mapStrings, stringifyJson } from '../base/json.js';
 import { clip } from '../base/text.js';
 import { queryValues } from '../results/query/query.js';
-import { fromTables } from '../results/rows.js';
+import { fromTables } from '../results/rows/json.js';
 import type { Solution, SolutionStep } from './tasks.js';
 
 /** A shorter prompt is not cached, by Anthropic or by OpenAI. */

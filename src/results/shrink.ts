@@ -1,3 +1,6 @@
+import { labelledRows } from './rows/labelled.js';
+import { snapshotRows } from './rows/snapshot.js';
+
 // A result that a model reads whole, in fewer tokens and with nothing lost.
 
 import { isDeepStrictEqual } from 'node:util';
@@ -9,7 +12,7 @@ import { spaced } from '../search/text/words.js';
 import { minify } from './compact.js';
 import { contentText, isEcho } from './original.js';
 import { type Data, readData } from './parse/data.js';
-import { toTables } from './rows.js';
+import { toTables } from './rows/json.js';
 
 /** A smaller saving is not worth a form that the server's own docs don't show. */
 const LEAST_SAVING = 200;
@@ -37,18 +40,32 @@ export function withoutCopy(result: ToolResult): ToolResult {
   return data && [copy, ...wrapped].some((value) => isDeepStrictEqual(value, data.value)) ? rest : result;
 }
 
-/** The result with its records as rows, unless its text may be a file's, which a model must see as it is to edit it. */
+/** The ways to give a result's records as rows. Each declines text that may be a file's, which a model must see as it is to edit it. */
+const FORMS: ((text: string, source: Source, blocks: number) => string | undefined)[] = [
+  (text, source, blocks) => (mayBeJsonFile(text, source) ? undefined : jsonRows(text, blocks)),
+  (text, source) => (isListing(source) ? labelledRows(text) : undefined),
+  (text, { definition }) => (/\bbrowser\b/i.test(spaced(definition.name)) ? snapshotRows(text) : undefined),
+];
+
+/** The result with its records as rows, if that saves enough. */
 export function asRows(result: ToolResult, source: Source): ToolResult {
   const text = contentText(result);
-  if (result.isError || result.structuredContent !== undefined || !isAllText(result) || mayBeFile(text, source))
+  if (result.isError || result.structuredContent !== undefined || !isAllText(result) || text.length > MAX_PARSED_LENGTH)
     return result;
+  for (const form of FORMS) {
+    const rows = form(text, source, result.content.length);
+    if (rows && estimateTokens(text) - estimateTokens(rows) >= LEAST_SAVING)
+      return { ...result, content: [{ type: 'text', text: rows }] };
+  }
+  return result;
+}
+
+function jsonRows(text: string, blocks: number): string | undefined {
   const data = dataIn(text);
   // JSON Lines in one block are a log or a file, and in several a list.
-  if (!data?.json || (data.format === 'lines' && result.content.length === 1)) return result;
+  if (!data?.json || (data.format === 'lines' && blocks === 1)) return undefined;
   const json = minify(data.json, { unescapes: true });
-  const rows = toTables(data.format === 'lines' ? `[${json}]` : json);
-  if (!rows || estimateTokens(text) - estimateTokens(rows) < LEAST_SAVING) return result;
-  return { ...result, content: [{ type: 'text', text: rows }] };
+  return toTables(data.format === 'lines' ? `[${json}]` : json);
 }
 
 /** A block's annotations would be lost with it. */
@@ -60,12 +77,16 @@ function dataIn(text: string): Data | undefined {
   return data?.json && !data.aside ? data : undefined;
 }
 
-function mayBeFile(text: string, { definition, args }: Source): boolean {
+const speaksOfFiles = (names: string[]) => names.some((name) => READS_FILES.test(spaced(name)));
+
+function mayBeJsonFile(text: string, { definition, args }: Source): boolean {
   // No serializer ends its text with a line break, and most files end with one.
   if (text.endsWith('\n') || wrapperOf(definition.outputSchema)?.isString) return true;
   const namesFile = (value: unknown) => typeof value === 'string' && /\.(?:nd|geo)?json[c5l]?$/i.test(value);
-  return (
-    [definition.name, ...Object.keys(args)].some((name) => READS_FILES.test(spaced(name))) ||
-    Object.values(args).flat().some(namesFile)
-  );
+  return speaksOfFiles([definition.name, ...Object.keys(args)]) || Object.values(args).flat().some(namesFile);
 }
+
+/** Plain text has no sign of being no file's, so the tool must say that it lists things. A repository's path names no file. */
+const isListing = ({ definition: { name }, args }: Source) =>
+  /\b(?:list|search|log|history)\b/i.test(spaced(name)) &&
+  !speaksOfFiles([name, ...Object.keys(args).filter((key) => !/^repo/i.test(key))]);

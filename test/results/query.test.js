@@ -7,7 +7,7 @@ import { Turns } from '../../src/base/threads/turns.js';
 import { estimateTokens, loadTokenCounter } from '../../src/base/tokens/estimate.js';
 import { fitsJq } from '../../src/results/query/jq-memory.js';
 import { queryValues } from '../../src/results/query/query.js';
-import { membersOf, toRows } from '../../src/results/rows.js';
+import { membersOf, toRows } from '../../src/results/rows/json.js';
 import { readResult } from '../../src/view/meta/read-result.js';
 import { briefed, joined, orders, pagesOf, textOf, times } from './support.js';
 

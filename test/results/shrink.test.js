@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { textResult } from '../../src/base/mcp.js';
 import { estimateTokens } from '../../src/base/tokens/estimate.js';
-import { fromTables, toTables } from '../../src/results/rows.js';
+import { fromTables, toTables } from '../../src/results/rows/json.js';
 import { sharedToolway } from '../scripts/support.js';
 import { typed } from '../scripts/typed-server.js';
 import { connect, reference } from '../support/gateway.js';

@@ -6,7 +6,7 @@ import { withoutNames } from '../../search/text/query.js';
 import { terms, words } from '../../search/text/words.js';
 import type { Data } from '../parse/data.js';
 import { splitLines } from '../parse/lines.js';
-import { toRows } from '../rows.js';
+import { toRows } from '../rows/json.js';
 import { findRecords } from './data/main-array.js';
 import { cost, take } from './layout.js';
 

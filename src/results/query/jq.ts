@@ -2,7 +2,7 @@ import { ToolwayError } from '../../base/errors.js';
 import { stringifyJson } from '../../base/json.js';
 import { clip, plural } from '../../base/text.js';
 import { type Data, readData } from '../parse/data.js';
-import { membersOf, toRows } from '../rows.js';
+import { membersOf, toRows } from '../rows/json.js';
 import { remarksOn, withStrictComparisons } from './comparisons.js';
 import { fitsJq } from './jq-memory.js';
 import { jq } from './jq-runtime.js';
