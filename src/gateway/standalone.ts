@@ -76,9 +76,9 @@ export async function serve(options: ServeOptions, surroundings: Surroundings): 
     .register()
     .catch((error) => warn(`Other commands can't reach this gateway: ${messageOf(error)}`));
   try {
-    await (options.http === undefined
-      ? overStdio(serving, surroundings, helloOf(options))
-      : overHttp(serving, options));
+    if (options.http === undefined) await overStdio(serving, surroundings, helloOf(options));
+    // A script may run another command as soon as it reads "Listening".
+    else await registered.then(() => overHttp(serving, options));
   } finally {
     await registered;
     await gateway.close();
