@@ -16,8 +16,8 @@ beforeAll(async () => {
 afterAll(() => llama.close());
 
 const MODELS = {
-  'Chat Completions': () => openai('smollm2', { baseUrl: llama.url, options }),
-  Messages: () => anthropic('smollm2', { baseUrl: llama.origin, options }),
+  'Chat Completions': () => openai('granite', { baseUrl: llama.url, options }),
+  Messages: () => anthropic('granite', { baseUrl: llama.origin, options }),
 };
 
 test.for(Object.keys(MODELS))(

@@ -1,22 +1,21 @@
-# The agent loop against a real model, on llama.cpp's server. It is opt-in, since it downloads 700 MB once.
-# `run.sh eval OPTIONS` runs `toolway eval` on that model. LLAMA_MODEL and LLAMA_QUANT choose another SmolLM2.
+# The agent loop against a real model, on llama.cpp's server. It is opt-in, since it downloads 5 GB once.
+# `run.sh eval OPTIONS` runs `toolway eval` on that model. conda-forge's llama.cpp is built for old processors, so
+# LLAMA_SERVER may name a llama-server that was built for this one, which is several times as fast.
 source "$(dirname "$0")/../../../.ci/tools.sh"
 
-MODEL="${LLAMA_MODEL:-SmolLM2-360M-Instruct}"
-QUANT="${LLAMA_QUANT:-Q8_0}"
-export LLAMA_SERVER="$TOOLS/llama.cpp/bin/llama-server" LLAMA_GGUF="$TOOLS/$MODEL-$QUANT.gguf"
+MODEL=granite-3.3-2b-instruct
+export LLAMA_SERVER="${LLAMA_SERVER:-$TOOLS/llama.cpp/bin/llama-server}" LLAMA_GGUF="$TOOLS/$MODEL-Q4_0.gguf"
 
 conda llama.cpp 'llama.cpp=*=cpu*'
 if [ ! -f "$LLAMA_GGUF" ]; then
   mkdir -p "$TOOLS/$MODEL"
-  for file in config.json tokenizer.json tokenizer_config.json model.safetensors; do
+  for file in config.json tokenizer.json tokenizer_config.json model-0000{1,2}-of-00002.safetensors; do
     [ -f "$TOOLS/$MODEL/$file" ] ||
-      curl -fsSL --remove-on-error -o "$TOOLS/$MODEL/$file" "https://huggingface.co/HuggingFaceTB/$MODEL/resolve/main/$file"
+      curl -fsSL --remove-on-error -o "$TOOLS/$MODEL/$file" "https://huggingface.co/ibm-granite/$MODEL/resolve/main/$file"
   done
-  python3 -m venv "$TOOLS/gguf"
-  "$TOOLS/gguf/bin/pip" install -q 'gguf==0.19.*'
+  python gguf 'gguf==0.19.*'
   "$TOOLS/gguf/bin/python" test/suites/llama/to-gguf.py "$TOOLS/$MODEL" "$TOOLS/$MODEL/f16.gguf"
-  "$TOOLS/llama.cpp/bin/llama-quantize" "$TOOLS/$MODEL/f16.gguf" "$TOOLS/$MODEL/quantized.gguf" "$QUANT" 1 >/dev/null 2>&1
+  "$TOOLS/llama.cpp/bin/llama-quantize" "$TOOLS/$MODEL/f16.gguf" "$TOOLS/$MODEL/quantized.gguf" Q4_0 >/dev/null 2>&1
   mv "$TOOLS/$MODEL/quantized.gguf" "$LLAMA_GGUF"
   rm -r "${TOOLS:?}/$MODEL"
 fi

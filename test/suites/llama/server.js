@@ -6,8 +6,8 @@ import { fileURLToPath } from 'node:url';
 
 const TEMPLATE = fileURLToPath(new URL('template.jinja', import.meta.url));
 
-/** llama.cpp's server on a loopback port, with one thread unless `LLAMA_ARG_THREADS` says otherwise. */
-export async function startLlama({ context = 8192, args = [] } = {}) {
+/** llama.cpp's server on a loopback port. */
+export async function startLlama({ context }) {
   const probe = createServer().listen(0, '127.0.0.1');
   await once(probe, 'listening');
   const { port } = probe.address();
@@ -15,14 +15,9 @@ export async function startLlama({ context = 8192, args = [] } = {}) {
 
   const { LLAMA_SERVER, LLAMA_GGUF } = process.env;
   const flags = `--host 127.0.0.1 --port ${port} --offline --no-ui --parallel 1 --ctx-size ${context} --cache-ram 0 --no-warmup`;
-  const child = spawn(
-    LLAMA_SERVER,
-    ['--model', LLAMA_GGUF, '--chat-template-file', TEMPLATE, ...flags.split(' '), ...args],
-    {
-      env: { LLAMA_ARG_THREADS: '1', MKL_NUM_THREADS: '1', ...process.env },
-      stdio: ['ignore', 'ignore', 'pipe'],
-    },
-  );
+  const child = spawn(LLAMA_SERVER, ['--model', LLAMA_GGUF, '--chat-template-file', TEMPLATE, ...flags.split(' ')], {
+    stdio: ['ignore', 'ignore', 'pipe'],
+  });
   let log = '';
   child.stderr.on('data', (text) => (log = (log + text).slice(-4000)));
   const origin = `http://127.0.0.1:${port}`;
