@@ -71,7 +71,10 @@ export class Archive {
     const label = stored === undefined ? undefined : readLabel(stored, id);
     // Another client's id is answered like one that never was.
     if (label?.client !== client) {
-      const advice = 'Copy the id from the brief, or call the tool again.';
+      // Models take `read_result` for a way to read files and records.
+      const advice = /^r?\d{8}/.test(id)
+        ? 'Copy the id from the brief, or call the tool again.'
+        : 'read_result reads only briefs of earlier results. For a file or other data, use another tool.';
       throw new ToolwayError('result_not_found', `There is no result ${JSON.stringify(clip(id, 60))}. ${advice}`);
     }
     const value = await this.#store.get(`${ORIGINALS}/${id}`);

@@ -52,15 +52,15 @@ export class Reader {
     const { id, jq, grep } = request;
     const cursor = String(request.cursor || 0).trim();
     const answerId = answerIdOf(cursor);
-    if (!answerId && [cursor !== '0', jq, grep].filter(Boolean).length > 1) {
-      throw new ToolwayError('invalid_arguments', 'Give only one of cursor, jq and grep.');
-    }
     const host = reserve(hostLimits, NOTICE.chars, NOTICE.lines);
     const room = { tokens: this.#pageTokens, host, limit: readLines('limit', request.limit) || undefined };
     const { label, value: text } = await this.#archive.load(client, answerId ?? id).catch((error) => {
       if (!answerId || error.code !== 'result_not_found') throw error;
       throw new ToolwayError('result_not_found', 'The answer that this cursor continues is gone. Run the query again.');
     });
+    if (!answerId && [cursor !== '0', jq, grep].filter(Boolean).length > 1) {
+      throw new ToolwayError('invalid_arguments', 'Give only one of cursor, jq and grep.');
+    }
     if (label.binary) {
       const advice = `Read the resource ${resultUri(id)} instead.`;
       throw new ToolwayError('invalid_arguments', `Result ${id} is ${label.mimeType}, not text. ${advice}`);

@@ -140,7 +140,9 @@ class TypeWriter {
     const tuple = listOf(schema.prefixItems ?? schema.items);
     if (tuple.length > 0) return `[${this.#some(tuple, (item) => [this.type(item, depth)]).join(', ')}]`;
     const count = range(schema.minItems || undefined, schema.maxItems);
-    return `${grouped(this.#choices(schema.items, depth))}[]${bracketed([count && `${count} items`])}`;
+    const item = grouped(this.#choices(schema.items, depth));
+    // A model can miss the brackets after a long object, and send one object for the list.
+    return `${/^\{.{40}/s.test(item) ? `Array<${item}>` : `${item}[]`}${bracketed([count && `${count} items`])}`;
   }
 
   #stringRules({ format, pattern, minLength, maxLength }: JsonObject): string {

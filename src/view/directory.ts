@@ -77,6 +77,10 @@ export class Directory {
     const found = await this.#finder.find(query, { limit: Math.min(Math.max(limit, 1), MAX_HITS), filter: wanted });
     const [best] = found.hits;
     if (best && !best.weak) onMatch?.(best.tool);
+    // The model knows where to look, and its query is more likely the thing that it wants than an action.
+    const whole = domain !== undefined && found.hits.every(({ weak }) => weak) && (await this.#ifSmall(domain));
+    if (whole)
+      return lines(`Nothing matches well. These are all the tools of ${domain}:`, ...whole, this.#absent(domain));
     const signatures = await this.#signatures(found.hits.map(({ tool }) => tool));
     return lines(...searchReply(found, signatures, this.overview), this.#absent(domain));
   }
@@ -116,6 +120,14 @@ export class Directory {
     return this.#access.domains().map(describe).join('\n') || 'No servers are configured.';
   }
 
+  /** The signatures of all a domain's tools, if it has some and is small. */
+  async #ifSmall(domain: string): Promise<string[] | undefined> {
+    const tools = this.#toolsIn(domain);
+    if (tools.length === 0 || tools.length > SMALL_DOMAIN.tools) return undefined;
+    const signatures = await this.#signatures(tools);
+    return estimateTokens(lines(...signatures)) <= SMALL_DOMAIN.tokens ? signatures : undefined;
+  }
+
   async #listing(domain: string): Promise<string> {
     const tools = this.#toolsIn(domain);
     const tags = this.#access.domains().filter((other) => other !== domain && this.#catalog.wholeOf(other) === domain);
@@ -123,11 +135,10 @@ export class Directory {
       return `${domain} has ${plural(tools.length, 'tool')}. Search them, or list one of its domains: ${tags.join(', ')}`;
     const servers = [...new Set(tools.map(({ server }) => server))];
     const about = this.#description(domain);
-    const signatures = tools.length <= SMALL_DOMAIN.tools ? await this.#signatures(tools) : undefined;
-    const isSmall = signatures && estimateTokens(lines(...signatures)) <= SMALL_DOMAIN.tokens;
+    const signatures = await this.#ifSmall(domain);
     const sections = servers.flatMap((server) => {
       const isOwn = (tool?: Tool) => tool?.server === server;
-      const listed = isSmall ? signatures.filter((_, at) => isOwn(tools[at])) : [nameList(server, tools.filter(isOwn))];
+      const listed = signatures?.filter((_, at) => isOwn(tools[at])) ?? [nameList(server, tools.filter(isOwn))];
       const instructions = this.#instructionsOf(server);
       return [...listed, instructions && `Instructions of ${server}:\n${instructions}`];
     });
@@ -184,7 +195,7 @@ export function searchReply({ hits, further, model }: Found, signatures: string[
   if (isMatch) return found;
   const advice =
     model === 'used'
-      ? `If none of these fits, probably no tool here does that, and other words won't find one. To be certain, ${domains}`
+      ? `If you searched for a name or a value, search for the action instead. Otherwise probably no tool here does that. To be certain, ${domains}`
       : `This search goes by keywords alone. Try other words, in the language of the tools, or ${domains}`;
   return [`Nothing matches well.${best ? ' The nearest:' : ''}`, ...found, advice];
 }

@@ -159,7 +159,7 @@ export class Toolset {
     return [
       host?.defersTools && `Tools for: ${directory.overview}.`,
       this.#choice.isProvisional ? 'Some tools may not be listed.' : 'Many more tools are available than are listed.',
-      `Call a listed tool directly. Find the others with search_tools, and call them with ${host ? 'call_read_tool or ' : ''}call_tool.`,
+      `If a listed tool fits, call it directly. If none does, find one with search_tools, and then call it with ${host ? 'call_read_tool or ' : ''}call_tool.`,
       hasScripts
         ? 'To loop, branch or join results, use run_script.'
         : 'Put calls that you can plan together in one call_batch.',

@@ -40,7 +40,8 @@ test('the dashboard’s data groups calls by request or trace, and its search is
       { id: 'b', ...wait, after: ['a'] },
     ],
   });
-  expect((await (await get('/api/search?q=recent+orders')).json()).text).toBe(textOf(found));
+  const { text } = await (await get('/api/search?q=recent+orders')).json();
+  expect(text).toBe(textOf(found).replace(/\n\nNothing has run yet.*/, ''));
 
   const { traces, timeline, stats } = await (await get('/api/overview')).json();
   expect(traces.map(({ spans }) => spans.map(({ tool }) => tool))).toEqual([

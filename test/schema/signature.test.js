@@ -22,6 +22,10 @@ test('gives the class, the description, and the parameters with their notes', ()
 test.each([
   [{ anyOf: [{ type: 'string', format: 'date' }, { type: 'null' }], default: null }, 'string(date)|null'],
   [{ type: 'array', items: { type: ['string', 'number'] }, maxItems: 5 }, '(string|number)[](<=5 items)'],
+  [
+    { type: 'array', items: { properties: { entityName: { type: 'string' }, contents: { type: 'string' } } } },
+    'Array<{entityName?: string, contents?: string}>',
+  ],
   [{ type: 'array', prefixItems: [{ type: 'number' }, { const: 2n ** 60n }] }, '[number, 1152921504606846976]'],
   [{ type: 'integer', exclusiveMinimum: 0, maximum: Number.MAX_SAFE_INTEGER }, 'integer(>0)'],
   [{ type: 'object', additionalProperties: { type: 'string' } }, '{[key: string]: string}'],

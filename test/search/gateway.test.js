@@ -101,14 +101,41 @@ describe('domains', () => {
   });
 });
 
-test('a reply has the signatures of the best hits, then the names of the next', async () => {
+test('a reply has the signatures of the best hits, then the names of the next, and how to go on', async () => {
   const toolset = await (await open(config())).toolset();
   const reply = async (args) => textOf(await toolset.execute('search_tools', args));
   const paragraphs = (await reply({ query: 'ads' })).split('\n\n');
+  expect(paragraphs.pop()).toMatch(/^Nothing has run yet.* call call_tool now/);
   const named = paragraphs.pop().match(/\w+__\w+/g);
   expect(found(paragraphs.join())).toHaveLength(5);
   expect(named).toEqual(found(await reply({ query: 'ads', limit: 25 })).slice(5));
   expect(await reply({ query: 'ads_list, ads_tag', limit: 1 })).not.toContain('Also');
+});
+
+describe("a small model's slips", () => {
+  const reply = async (name, args) => textOf(await (await (await open(config())).toolset()).execute(name, args));
+
+  test('a search of a small domain for a value gives all its tools', async () => {
+    const [all, searched] = [{ domain: 'files' }, { domain: 'files', query: '海棠计划' }];
+    const names = found(await reply('search_tools', searched));
+    expect(names).toContain('files__read_file');
+    expect(names).toEqual(found(await reply('search_tools', all)));
+  });
+
+  test("read_result with a file's name says that it reads no files", async () => {
+    expect(await reply('read_result', { id: 'notes.txt', jq: '.', grep: 'a' })).toContain('use another tool');
+    expect(await reply('read_result', { id: 'r1234567890' })).toContain('Copy the id from the brief');
+  });
+
+  test('a meta tool through call_tool is not said to be missing', async () => {
+    expect(await reply('call_tool', { name: 'search_tools' })).toBe(
+      'Call search_tools directly, as a tool of its own.',
+    );
+  });
+
+  test('a made-up function in a script is answered with the way to call a tool', async () => {
+    expect(await reply('run_script', { code: 'graph.add("a")' })).toContain('await tools.NAME(args)');
+  });
 });
 
 test('a call does not change what a later search finds', async () => {

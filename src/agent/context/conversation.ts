@@ -25,6 +25,9 @@ const SIGNATURE = /^\/\/ \[.*\n([\w-]+)\(/;
 /** The paragraph of a search's answer that gives further tools by name alone. */
 const FURTHER_NAMES = /^Also, by name/;
 
+/** The paragraph that tells how to call a tool that is not loaded. */
+const NEXT_STEP = /^Nothing has run yet/;
+
 export type Offer = Pick<History, 'instructions' | 'tools' | 'deferred'>;
 
 type Opening = Offer & Pick<History, 'domains' | 'system'>;
@@ -212,7 +215,7 @@ export class Conversation {
 
   /** Loading replaces an answer's text, so it is for answers that hold only signatures and further names. */
   #searched(result: CallResult): CallResult {
-    const paragraphs = result.text.split('\n\n');
+    const paragraphs = result.text.split('\n\n').filter((paragraph) => !NEXT_STEP.test(paragraph));
     const aside = paragraphs.find((paragraph) => FURTHER_NAMES.test(paragraph));
     const names = paragraphs.filter((one) => one !== aside).map((one) => SIGNATURE.exec(one)?.[1] ?? '');
     this.#find(names.filter(Boolean));

@@ -1,3 +1,4 @@
+import { ToolwayError } from '../../base/errors.js';
 import { resolveTool } from '../../call/dispatch.js';
 import { asArguments, unwrapped } from '../arguments.js';
 import { inHostsSearchMode, inSearchMode, type MetaTool, OBJECT, STRING } from './meta-tool.js';
@@ -24,6 +25,8 @@ export const callAnyTool: MetaTool = {
     const { context } = request;
     const args = asArguments(given.arguments);
     if (typeof given.idempotency_key === 'string') context.idempotencyKey = given.idempotency_key;
+    if (request.view.metaTool(given.name as string))
+      throw new ToolwayError('invalid_arguments', `Call ${given.name} directly, as a tool of its own.`);
     const tool = await resolveTool(context, given.name as string, args);
     return request.forward(tool, unwrapped(args, tool.inputSchema));
   },

@@ -3,7 +3,7 @@ import { type MetaTool, STRING } from './meta-tool.js';
 export const readResult: MetaTool = {
   definition: {
     name: 'read_result',
-    description: 'Read a briefed result by page, jq or grep regex. limit caps lines.',
+    description: 'Read more of a [Brief of result ID] by page, jq or grep.',
     inputSchema: {
       type: 'object',
       properties: {

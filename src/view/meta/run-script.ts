@@ -39,7 +39,7 @@ async function run(name: string, args: JsonObject, request: ToolRequest): Promis
 
 export const runScript = scriptTool(
   'run_script',
-  'Run JavaScript that calls tools, to loop, branch or join. code is the body of an async function. `await tools.NAME(args)` gives the whole value, parsed unless declared a string, or throws; `tools.NAME.raw(args)` gives the MCP result; `await result(id)` gives a briefed one. You see only what it returns or logs.',
+  'Run JavaScript that calls tools, to loop, branch or join. code is the body of an async function, with no modules, files or network. `await tools.NAME(args)` gives the whole value, parsed unless declared a string, or throws; `tools.NAME.raw(args)` gives the MCP result; `await result(id)` gives a briefed one. You see only what it returns or logs.',
   false,
 );
 

@@ -1,8 +1,13 @@
 import { textResult } from '../../base/mcp.js';
+import type { HostTraits } from '../../config/hosts/limits.js';
 import { inSearchMode, type MetaTool, STRING } from './meta-tool.js';
 
 const description =
-  'Find tools for a task, in any language. Gives signatures that are ready to call. Without a query, lists the domains, or the tools and instructions of one.';
+  'Find a tool that is not listed, by what it does. This searches tools, not files or data. Without a query, lists the domains, or the tools and instructions of one.';
+const QUERY = { ...STRING, description: 'An action in any language, such as "read a file"' };
+
+const nextStep = (host?: HostTraits) =>
+  `Nothing has run yet. If one of these fits the task, call ${host ? 'call_read_tool or ' : ''}call_tool now, with its name and arguments.`;
 
 export const searchTools: MetaTool = {
   definition: {
@@ -10,15 +15,17 @@ export const searchTools: MetaTool = {
     description,
     inputSchema: {
       type: 'object',
-      properties: { query: STRING, domain: STRING, limit: { type: 'integer', default: 5 } },
+      properties: { query: QUERY, domain: STRING, limit: { type: 'integer', default: 5 } },
     },
     annotations: { readOnlyHint: true },
   },
   role: 'lookup',
   isListed: inSearchMode,
   describe: ({ overview }) => `${description} Domains: ${overview}.`,
-  async run(args, { view: { directory, catalog }, context: { caller } }) {
+  async run(args, { view: { directory, catalog }, context: { caller }, audience }) {
     // A call of the best hit is likely to follow, and its server can start while the model writes that call.
-    return textResult(await directory.search(args, ({ server }) => catalog.upstream(server)?.warm(caller)));
+    const found = await directory.search(args, ({ server }) => catalog.upstream(server)?.warm(caller));
+    // A model that is only shown a signature may write the call out as its answer.
+    return textResult(/^\/\/ \[/m.test(found) ? `${found}\n\n${nextStep(audience.traits)}` : found);
   },
 };

@@ -23,7 +23,11 @@ const HINTS: [RegExp, string][] = [
   [/\btools\.\w+-\w/, 'Write a name that has a hyphen as tools["a-b__c"].'],
   [
     /^ReferenceError: (require|fetch|process|Buffer|URL\w*|crypto|setInterval|window|Deno) is not|^\d+\| import\b|could not load module/m,
-    'A script has only standard JavaScript, tools, result(id), console and setTimeout: no modules, files or network.',
+    'A script has only standard JavaScript, tools, result(id), console and setTimeout: no modules, files or network. Use a tool for those.',
+  ],
+  [
+    /^ReferenceError: \S+ is not defined/,
+    'If that is meant as a tool, write `await tools.NAME(args)`, with its whole name.',
   ],
   [
     /^TypeError: .*\bbigint\b/i,
