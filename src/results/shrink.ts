@@ -23,6 +23,9 @@ const MAX_PARSED_LENGTH = 100_000;
 const READS_FILES =
   /\b(?:file|filename|filepath|path|blob|content|raw|download|fetch|cat|exec|execute(?! sql| query)|shell|bash|command|cmd|script|code|url|uri|bucket|clipboard)s?\b/i;
 
+/** The words in a tool's name by which it gives many things. A plural is one. */
+const LISTS = /\b(?:list|search|find|query|select|sql|log|history|graph|\w{2,}[^\Wsu]s)\b|列表|查询|搜索/i;
+
 /** The call that a result came from. */
 export interface Source {
   definition: ToolDefinition;
@@ -42,7 +45,7 @@ export function withoutCopy(result: ToolResult): ToolResult {
 
 /** The ways to give a result's records as rows. Each declines text that may be a file's, which a model must see as it is to edit it. */
 const FORMS: ((text: string, source: Source, blocks: number) => string | undefined)[] = [
-  (text, source, blocks) => (mayBeJsonFile(text, source) ? undefined : jsonRows(text, blocks)),
+  (text, source, blocks) => (isListing(source) && !mayBeJsonFile(text, source) ? jsonRows(text, blocks) : undefined),
   (text, source) => (isListing(source) ? labelledRows(text) : undefined),
   (text, { definition }) => (/\bbrowser\b/i.test(spaced(definition.name)) ? snapshotRows(text) : undefined),
 ];
@@ -77,16 +80,14 @@ function dataIn(text: string): Data | undefined {
   return data?.json && !data.aside ? data : undefined;
 }
 
-const speaksOfFiles = (names: string[]) => names.some((name) => READS_FILES.test(spaced(name)));
+/** A tool that gives one thing, such as a note or a key's value, may give it as it was stored. A repository's path names no file. */
+const isListing = ({ definition: { name }, args }: Source) =>
+  LISTS.test(spaced(name)) &&
+  ![name, ...Object.keys(args).filter((key) => !/^repo/i.test(key))].some((one) => READS_FILES.test(spaced(one)));
 
 function mayBeJsonFile(text: string, { definition, args }: Source): boolean {
   // No serializer ends its text with a line break, and most files end with one.
   if (text.endsWith('\n') || wrapperOf(definition.outputSchema)?.isString) return true;
   const namesFile = (value: unknown) => typeof value === 'string' && /\.(?:nd|geo)?json[c5l]?$/i.test(value);
-  return speaksOfFiles([definition.name, ...Object.keys(args)]) || Object.values(args).flat().some(namesFile);
+  return Object.values(args).flat().some(namesFile);
 }
-
-/** Plain text has no sign of being no file's, so the tool must say that it lists things. A repository's path names no file. */
-const isListing = ({ definition: { name }, args }: Source) =>
-  /\b(?:list|search|log|history)\b/i.test(spaced(name)) &&
-  !speaksOfFiles([name, ...Object.keys(args).filter((key) => !/^repo/i.test(key))]);

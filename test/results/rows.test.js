@@ -105,6 +105,22 @@ describe('a table in a snapshot', () => {
   });
 });
 
+describe('records in JSON', () => {
+  const json = JSON.stringify(
+    times(50, (id) => ({ id, name: `Customer ${id}` })),
+    null,
+    2,
+  );
+
+  test.each(['list_orders', 'getOrders', 'read_query', '查询订单'])('come as rows from %s', (name) => {
+    expect(shown(json, name)).toMatch(/^50 records, as rows/);
+  });
+
+  test.each(['get_gist', 'read_note', 'kv_get', 'get_configmap', 'get_status'])('stay as stored from %s', (name) => {
+    expect(shown(json, name, { id: '1' })).toBe(json);
+  });
+});
+
 describe('labelled records', () => {
   const commit = (at) =>
     `Commit: ${at}f3a9c\nAuthor: 林岚 <lin@example.com>\nDate: 2026-03-0${at % 9}\nMessage: Fix ${at}\n\nWhy.\n`;
@@ -113,7 +129,7 @@ describe('labelled records', () => {
   test('have a row each, and their further lines as they were', () => {
     expect(shown(log, 'git_log', { repo_path: '.' }).split('\n').slice(0, 8)).toEqual([
       'Commit history:',
-      '30 records, each a row and then its further lines. ^ is the value in the row above.',
+      'Each record is a row, and then its further lines. ^ is the value in the row above.',
       'Commit|Author|Date|Message',
       '0f3a9c|林岚 <lin@example.com>|2026-03-00|Fix 0',
       '',
@@ -130,6 +146,12 @@ describe('labelled records', () => {
     ['get_note', {}],
   ])('stay as they are from %s, which may give a file', (name, args) => {
     expect(shown(log, name, args)).toBe(log);
+  });
+
+  test('repeat their last value, which may be the start of a text', () => {
+    expect(labelledRows(times(4, (at) => `Id: ${at}\nBy: Mara\nText: import os\nos.exit(${at})`).join('\n'))).toContain(
+      '\n3|^|import os\nos.exit(3)',
+    );
   });
 
   test('lose nothing', () => {

@@ -13,7 +13,7 @@ import { open, origin, textOf, times } from './support.js';
 
 const dir = tempDir();
 const it = sharedToolway(() => ({ mcpServers: { t: typed, files: reference('filesystem', dir) } }));
-const shown = (result, args) => it.execute('t__plain', { result, ...args });
+const shown = (result, args) => it.execute('t__list', { result, ...args });
 
 const ROWS = times(60, (id) => ({ id, name: `Customer ${id}`, code: `${id}`, note: id % 2 ? null : 'a|b\n' }));
 const JSON_ROWS = JSON.stringify(ROWS);

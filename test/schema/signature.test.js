@@ -23,8 +23,8 @@ test.each([
   [{ anyOf: [{ type: 'string', format: 'date' }, { type: 'null' }], default: null }, 'string(date)|null'],
   [{ type: 'array', items: { type: ['string', 'number'] }, maxItems: 5 }, '(string|number)[](<=5 items)'],
   [
-    { type: 'array', items: { properties: { entityName: { type: 'string' }, contents: { type: 'string' } } } },
-    'Array<{entityName?: string, contents?: string}>',
+    { type: 'array', items: { properties: { entityName: { type: 'string' }, observation: { type: 'string' } } } },
+    'Array<{entityName?: string, observation?: string}>',
   ],
   [{ type: 'array', prefixItems: [{ type: 'number' }, { const: 2n ** 60n }] }, '[number, 1152921504606846976]'],
   [{ type: 'integer', exclusiveMinimum: 0, maximum: Number.MAX_SAFE_INTEGER }, 'integer(>0)'],

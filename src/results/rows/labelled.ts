@@ -25,12 +25,16 @@ export function labelledRows(text: string): string | undefined {
       continue;
     }
     if (values.includes(DITTO) || values.slice(0, -1).some((value) => value.includes('|'))) return undefined;
-    folded.push(values.map((value, column) => (value.length > 3 && value === above[column] ? DITTO : value)).join('|'));
+    // The last value may go on in the lines below, and a mark would seem to stand for those too.
+    const repeats = (value: string, column: number) =>
+      column < labels.length - 1 && value.length > 3 && value === above[column];
+    folded.push(values.map((value, column) => (repeats(value, column) ? DITTO : value)).join('|'));
     [count, above] = [count + 1, values];
     at += labels.length - 1;
   }
   if (count < MIN_RECORDS) return undefined;
-  const key = `${count} records, each a row and then its further lines. ${DITTO} is the value in the row above.`;
+  // It gives no count, since a record may quote another, as a forwarded mail does.
+  const key = `Each record is a row, and then its further lines. ${DITTO} is the value in the row above.`;
   return [...lines.slice(0, start), key, labels.join('|'), ...folded].join('\n');
 }
 

@@ -15,7 +15,7 @@ const PLAIN = new RegExp(String.raw`^(?:row|cell)(?: (${STRING.source}))? \[ref=
 const REF = /\[ref=(\w+)\]/;
 
 const KEY =
-  '# A row is one line: its cells between bars, with their content in braces. A cell that shows no ref has the one after the ref before it. Names that only repeat the content are left out.';
+  '# A row is one line: its cells between bars, with their content in braces. For the refs of cells that show none, count on from the last ref shown, one for each cell. Names that only repeat the content are left out.';
 
 /** The text with a line for each row of the snapshot's tables. Undefined if it has none. */
 export function snapshotRows(text: string): string | undefined {
