@@ -28,7 +28,7 @@ await withCatalog(readTools(folder), async (toolway, names) => {
   for (const file of files) {
     const answers = [];
     for (const { query, groups } of readSet(dirname(file), basename(file))) {
-      const tools = await routeTools(toolway.view, query);
+      const tools = await routeTools(toolway.view, query, { hasCodeTools: true });
       const found = groups.length > 0 ? (await toolway.search(query)).map(({ tool }) => tool) : [];
       const met = (some) => groups.map((group) => group.some((id) => some.some(({ name }) => name === names.get(id))));
       answers.push({ tools, routed: met(tools), searched: met(found) });

@@ -18,20 +18,22 @@ export interface RouteOptions {
   waitMs?: number;
   /** The prompt may not leave this machine. */
   local?: boolean;
+  /** The model has tools of its own for the code that is open, as in a coding agent. */
+  hasCodeTools?: boolean;
   /** Picks from these domains alone. */
   domains?: string[];
 }
 
 /** For all the signatures. The estimate errs high, so this is about 1,200 tokens. */
-const BUDGET = 1450;
+const BUDGET = 1520;
 const CANDIDATES = 40;
 /** Without the model, a hit's words must have this much evidence. Among a few tools no word is rare enough to have 2. */
 const leastLexical = (tools: number) => Math.min(2, Math.log(tools) / 2);
 /**
- * With it, a hit's margin must outweigh the signs of talk: being like its examples, and having its form. Talk may have
- * all of a tool's words, so a margin counts only so far.
+ * With it, the signs of a tool must outweigh those of talk: a hit's margin, which counts only so far, as talk may have
+ * all of a tool's words, and its share of the search's votes. The weights are those of a logistic regression.
  */
-const TALK = { weight: 1.3, least: -0.05, byForm: 0.25, maxMargin: 0.4 };
+const WEIGHT = { maxMargin: 0.4, share: 0.9, likeTalk: 2.4, talkForm: 1, codeForm: 0.35, least: 0.15 };
 
 /** Rough chances that a task needs a tool. */
 const CHANCE = {
@@ -49,9 +51,9 @@ const CHANCE = {
 
 /** The tools that a model needs for a user's request, best first. None if no tool fits. */
 export async function routeTools(view: View, prompt: string, options: RouteOptions = {}): Promise<Tool[]> {
-  const { waitMs, local, domains } = options;
+  const { waitMs, local, domains, hasCodeTools } = options;
   const { access, catalog, runtime } = view;
-  const { impliedSteps, isDeprecated, isTalk } = await import('../search/routing.js');
+  const { impliedSteps, isAboutCode, isDeprecated, isTalk } = await import('../search/routing.js');
   const finder = runtime.finderOf(catalog);
   const filter = (tool: Tool) => access.allows(tool) && (domains?.some((one) => tool.domains.includes(one)) ?? true);
   const { embeddings } = catalog.config.search;
@@ -64,18 +66,21 @@ export async function routeTools(view: View, prompt: string, options: RouteOptio
   ]);
   const implied = steps.flatMap(({ hits }) => hits.flatMap(({ tool, weak }) => (weak ? [] : tool)));
   const usable = access.tools().filter((tool) => filter(tool) && !isDeprecated(tool));
-  if (implied.length === 0 && !isWorthOffering(found, isTalk(request), usable.length)) return [];
+  const form = { isTalk: isTalk(request), isCode: isAboutCode(request) };
+  const needsImplied = implied.length > 0 && !(hasCodeTools && form.isCode);
+  if (!needsImplied && !isWorthOffering(found, form, usable.length)) return [];
   return withinBudget(chancesOf(found.hits, implied, usable));
 }
 
-/** Whether a hit fits well enough, given how much the prompt is like talk. */
-function isWorthOffering({ hits, model, talk = 0 }: Found, isTalk: boolean, tools: number): boolean {
-  const fits = ({ margin, lexical }: Hit<Tool>) => {
-    if (model !== 'used') return !isTalk && lexical >= leastLexical(tools);
-    const doubt = TALK.weight * Math.max(talk, TALK.least) + (isTalk ? TALK.byForm : 0);
-    return Math.min(margin, TALK.maxMargin) >= doubt;
-  };
-  return hits.slice(0, 5).some((hit) => hit.exact || fits(hit));
+/** Whether a hit fits well enough, given how much the prompt is like talk or like work on code. */
+function isWorthOffering({ hits, model, talk = 0 }: Found, form: { isTalk: boolean; isCode: boolean }, tools: number) {
+  const best = hits.slice(0, 5);
+  if (best.some(({ exact }) => exact)) return true;
+  if (model !== 'used')
+    return !form.isTalk && !form.isCode && best.some(({ lexical }) => lexical >= leastLexical(tools));
+  const margin = Math.min(Math.max(...best.map((hit) => hit.margin)), WEIGHT.maxMargin);
+  const doubt = WEIGHT.likeTalk * talk + (form.isTalk ? WEIGHT.talkForm : 0) + (form.isCode ? WEIGHT.codeForm : 0);
+  return margin + WEIGHT.share * (best[0]?.score ?? 0) - doubt >= WEIGHT.least;
 }
 
 /** Each tool that the task may need, the likeliest first. A task tends to stay with the servers that it starts on. */

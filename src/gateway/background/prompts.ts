@@ -79,7 +79,7 @@ export class PromptRouter {
     const allowed = view.with({
       hostRules: (tool) => (verdictOn(tool) === 'block' || rules?.has(tool.server) === false ? 'block' : 'allow'),
     });
-    const routed = await routeTools(allowed, prompt, { waitMs: WAIT_MS, local: true });
+    const routed = await routeTools(allowed, prompt, { waitMs: WAIT_MS, local: true, hasCodeTools: true });
     if (server) for (const name of new Set(routed.slice(0, 3).map((tool) => tool.server))) server.warm(name);
 
     const tools = routed.filter(isNew);

@@ -89,8 +89,60 @@ list calendar events
  What's on tomorrow? | Do I have time on Friday? | 我明天有什么安排 | 下午有没有会
 create an issue
  Report this bug to the maintainers | Track that as a task for later | 把这个问题记成工单 | 给他们提个 bug
-generate a chart
- Show these numbers as a picture | Visualise the results | 把这些数据画出来 | 做张图对比一下
+generate a line, column or bar chart
+ Show these numbers as a picture | Visualise the results | Graph our revenue by quarter | I want a figure of this trend for the deck | 把这些数据画出来 | 做张图对比一下 | 各月销量给我出个走势
+get an issue
+ What is that ticket about? | Read the bug report first | Has that issue been fixed yet? | 看看这个 issue 说的啥 | 这个工单现在什么状态
+search issues
+ Is this a known bug in that project? | Did somebody already file this? | Are other people hitting the same crash? | 有没有人提过这个问题 | 上游仓库里有类似的反馈吗
+update an issue
+ Close that ticket as a duplicate | Hand the issue over to Sam | Label it as urgent | 把这个 issue 关了 | 工单转给小王
+add a comment to an issue
+ Reply on the ticket that it's fixed | Ask the reporter for logs | 在 issue 里回复一下 | 给提问的人留个言
+get comments and reviews of a pull request or merge request
+ What did the reviewers say? | Address the review feedback on my PR | Has anyone looked at my MR? | 评审意见都有哪些 | 按 PR 上的评论改一下
+review and approve a pull request or merge request
+ Sign off on that PR | Request changes on it | Looks fine, approve the MR | 这个 PR 给通过 | 帮我批准合并请求
+search repositories
+ Find an open source library for this | What are the most starred projects for that? | 有没有现成的开源项目 | 找几个热门的仓库参考
+resolve library and query its documentation
+ Check the current docs before you write it | How does the new version of this framework do it? | Don't rely on what you remember, look the API up | What do the official guides recommend? | 先查文档再写 | 新版本的官方用法是什么 | 别瞎编，查一下这个库的 API
+scrape or extract the content of a web page
+ Summarise URL | What does this article say? URL | Read that blog post for me | Get the prices from their site | 这个链接讲了什么 URL | 把这篇网页的内容抓下来
+research a topic in depth on the web
+ Write a report on this market, with sources | Dig into the vendors and compare them thoroughly | 深入调研一下这个行业 | 做个竞品分析，要有出处
+browser handle a dialog
+ Dismiss that alert | A prompt came up, say yes to it | 弹窗点确定 | 把这个提示框关掉
+browser evaluate JavaScript in the page
+ Run this in the tab and show me the value | What is in the page's cookies? | 在浏览器里跑一下这段 js | 读一下页面上这个变量
+performance trace or audit of a page
+ Why does our site load so slowly? | Measure the web vitals | 首屏为什么这么慢 | 测一下网页性能
+search pages and documents of the workspace
+ Find our onboarding doc | Where did we write up that decision? | 找一下上周的会议纪要 | 知识库里有没有相关文档
+read the content of a document
+ Read the spec at URL first | What does that wiki page say? | 先看一下这份在线文档 | 文档里是怎么写的
+query or search records of a database table in the workspace
+ Which tasks on the board are overdue? | Show the rows that are assigned to me | 表格里还有哪些没完成的 | 筛一下我负责的记录
+update properties of a page or record
+ Mark that card as finished | Push the task's due date back | 把那条任务改成已完成 | 更新一下那一行的状态
+list incidents and alerting monitors
+ Is production healthy? | Are any alarms going off? | Is there an outage at the moment? | 线上现在有告警吗 | 服务有没有出故障
+search logs, traces and metrics of a service
+ Why is the API slow in prod today? | Show the errors of that service in the last hour | How high is the CPU on those machines? | 捞一下线上的报错日志 | 看看接口耗时和链路 | 机器内存涨到多少了
+mute a host, schedule downtime
+ Stop the alerts during maintenance | Nobody should be paged while I restart it | 维护期间先别报警 | 把这台机器的告警屏蔽掉
+find flaky tests in CI
+ Which tests fail at random? | 哪些测试不稳定
+search CRM objects: contacts, companies and deals
+ What's in the sales pipeline? | Who is our contact at that customer? | Which opportunities are closing soon? | 这个客户跟进到哪一步了 | 本季度有哪些商机
+create CRM objects and engagements
+ Add this lead to the CRM | Log my call with the client | 把这个客户录入系统 | 记一条客户跟进记录
+search for places around a location on the map
+ Any good coffee near the office? | Where's the closest pharmacy? | 附近有什么好吃的 | 周边有没有停车场
+directions and distance of a route on the map
+ How long does it take to get to the airport? | How far is the hotel from the station? | 从这儿到火车站怎么走 | 开车过去要多久
+weather forecast of a city
+ Will it rain there this weekend? | Do I need a coat today? | 明天冷不冷 | 出门会不会下雨
 `;
 
 /** Messages that words alone answer. */
@@ -106,12 +158,28 @@ I'm stressed about work | How do I ask for a raise? | My friend is upset with me
 写个判断质数的函数 | 给个多线程的例子 | 写首关于大海的诗 | 想一个标题 | 帮我改改这句话 | 这句用英语怎么说 | 你来扮演面试官 | 我心情不好 | 怎么跟老板谈加薪 | 推荐几部电影 | 怎样才能睡得好 | 简历应该怎么写 | 教我做一道菜
 `;
 
-/** An example's `need` is undefined if it is talk. */
+/** Work on the code that is open, which an agent does in its answer or with its own tools. It is full of tools' words. */
+const CODING = `
+Split this function into smaller ones | Inline that helper | Combine the duplicated branches | Pull the shared logic out into a hook | Rename the variable to something clearer | Move this class into its own module | Remove the unused imports | Replace the loop with a map | Convert it to TypeScript | Port this to the new syntax | Use a dictionary instead of the switch | Get rid of the global state
+Add a parameter for the timeout | Add a field to the struct | Give the component a loading state | Create an endpoint that returns the user | Add validation to the form handler | Make the query paginated | Implement the delete method | Write a migration for the new column | Add error handling and logging | Make it thread safe | Add type hints | Document the exported functions | Put a comment above that line | Add a target to the build script | Set up the linter config | Write a Dockerfile for this app
+Write tests for the parser | Cover the edge cases too | Mock the client in that test | Run the tests again | Fix the failing test | Get it to compile | Fix the lint warnings | Install the dependencies and start the dev server
+Why does this return undefined? | Why is the callback fired twice? | This throws a null pointer exception | There's a race condition here, find it | It hangs on empty input | The index is out of range | The state doesn't update after the fetch | The sort order is reversed | It leaks memory | The regex doesn't match | Why is this query slow? | The div isn't centered
+TypeError: x is not a function | Traceback (most recent call last): KeyError | error: expected identifier before token | Segmentation fault (core dumped) | Cannot find module or its type declarations | Type string is not assignable to type number
+What does this code do? | Walk me through this function | Where is this method called? | Where in the code do we handle login? | Is this implementation correct? | Should this be a class or a function? | Is it better to store it as an enum? | How should I model this relation? | Outline a plan before you code
+No, leave the interface as it is | Undo your last edit | You removed too much, restore it | Don't touch the other modules | It still fails the same way | Do the same for the rest | Take the second approach, without the extra layer | That's over-engineered | Recap what you did
+把这个函数拆小一点 | 重复的逻辑抽出来 | 变量名改得清楚些 | 这个类挪到单独的模块 | 删掉没用的引用 | 改成异步的写法 | 用 TypeScript 重写一遍 | 换成策略模式 | 优化一下这段代码的性能 | 别写死，做成配置项
+给方法加个参数 | 实体类里加一个字段 | 组件加上加载状态 | 写一个查询用户的接口 | 加上参数校验 | 列表接口要支持分页 | 实现删除的逻辑 | 加上异常处理 | 补一下注释 | 这里要加锁吗 | 写个建表的迁移脚本 | 配一下 eslint
+给它写单元测试 | 边界情况也测一下 | 跑一下单测，挂了就修 | 编译不过，帮我修好 | 为什么返回的是空 | 这里报空指针 | 这段逻辑有 bug | 数据更新了界面没刷新 | 并发的时候会重复插入 | 这个查询为什么慢 | 样式没居中 | 这个报错是什么原因
+这个函数是干嘛的 | 这个方法在哪里被调用 | 这样写有没有问题 | 这里用哪种类型合适 | 表该怎么设计 | 先给方案，不要动代码 | 不是这个意思，接口别改 | 撤销你刚才的修改 | 还是一样的错 | 其他地方也照这样改 | 太复杂了，简单点 | 总结下你做了什么
+`;
+
+/** An example's `need` is undefined if it needs no server's tool. */
 export const EXAMPLES: { text: string; need?: string }[] = [
   ...Array.from(NEEDS.matchAll(/^(\S.*)\n (.*)/gm), ([, need, texts = '']) =>
     texts.split(' | ').map((text) => ({ text, need })),
   ).flat(),
-  ...TALK.trim()
+  ...(TALK + CODING.trimStart())
+    .trim()
     .split(/ \| |\n/)
     .map((text) => ({ text })),
 ];

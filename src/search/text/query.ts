@@ -100,6 +100,8 @@ const FILE_NAME = new RegExp(
 );
 const FOLDER = /(?<![\w./-])\w[\w./-]*\/(?![\w/])/g;
 const CHANNEL = /(?<![\w/])#(?![\da-f]{3,8}\b)[a-z][\w-]+/g;
+const MERGE_REQUEST = /(?<![\w!]|(?:mr|request) ?)!\d+\b/gi;
+const ISSUE = /(?<=^|(?:\b(?:on|in|of|to|close|see)|[看把在]) ?)#\d+\b/gi;
 const NUMBER = /[#!]?(?<![A-Za-z\d])\d+(?:[.,:-]\d+)*(?![A-Za-z\d])/g;
 
 /**
@@ -117,6 +119,8 @@ export function withoutValues(request: string): string {
     .replace(FILE_NAME, '$1 file')
     .replace(FOLDER, 'directory')
     .replace(CHANNEL, 'channel')
+    .replace(MERGE_REQUEST, 'merge request')
+    .replace(ISSUE, 'issue')
     .replace(NUMBER, '');
   return plain.replace(/ +/g, ' ').trim() || request;
 }
@@ -130,7 +134,15 @@ const IMPLIED: [said: RegExp, step: string][] = [
 /** Queries for the steps that come before what a request asks for. */
 export function impliedSteps(request: string): string[] {
   const plain = withoutValues(request);
-  return IMPLIED.flatMap(([said, step]) => (said.test(plain) ? step : []));
+  return [...IMPLIED.flatMap(([said, step]) => (said.test(plain) ? step : [])), ...linkedThings(request)];
+}
+
+/** A link says what it leads to: its site, and the word before the id, as in `github.com/acme/shop/issues/7`. */
+function linkedThings(request: string): string[] {
+  return (request.match(URL) ?? []).slice(0, 2).flatMap((url) => {
+    const [, site, kind] = /([a-z]+)\.[a-z]+(?:\/[^?#]*?)?\/([a-z_]{3,})\/[\w-]*\d[\w-]*(?:$|[^\w-])/i.exec(url) ?? [];
+    return kind ? `get ${site} ${kind}` : [];
+  });
 }
 
 /** A request without its URLs, paths and names of files. */

@@ -35,3 +35,11 @@ export function isTalk(message: string): boolean {
     .replace(/^(?:please|(?:can|could|would) you(?: please)?) /, '');
   return !OWN.test(text) && [...ENGLISH, ...CHINESE].some((form) => form.test(text));
 }
+
+/** An error as a compiler or runtime prints it, or the name of a source file. */
+const CODE =
+  /\b[A-Z]\w*(?:Error|Exception)\b|\b(?:Traceback|panic:|error\[)|^\s+at .*:\d|\.(?:[jt]sx?|py|go|rs|java|kt|rb|cs|c|cpp|h|php|swift|vue)\b/m;
+const PRODUCT = /\b(?:node|next|vue|nuxt|react|express|three|chart|d3)\.js\b|https?:\S+/gi;
+
+/** Whether a message, by its form, is probably about the code that is open. */
+export const isAboutCode = (message: string): boolean => CODE.test(message.replace(PRODUCT, ''));

@@ -29,7 +29,7 @@ function route(text: string, config: string | undefined, json = false): Promise<
   return withToolway(config, {}, async (toolway) => {
     const { view } = toolway;
     await untilReady(toolway);
-    const tools = await routeTools(view, text, { local: true });
+    const tools = await routeTools(view, text, { local: true, hasCodeTools: true });
     const signatures = await Promise.all(
       tools.map((tool) => view.runtime.types.signatureOf(tool, view.catalog, view.scope)),
     );
