@@ -122,6 +122,30 @@ function check(answer) {
   return answer;
 }
 
+/** Trusts the prompt hook as Codex's user does, on its `/hooks` screen. */
+async function trustHook({ home, project, env, host, read }) {
+  const tmux = (...args) =>
+    execFileSync('tmux', ['-S', join(home, 'tmux'), ...args], { env: { ...env, ...host.env() }, encoding: 'utf8' });
+  const press = async (...keys) => {
+    for (const key of keys) await sleep(700).then(() => tmux('send-keys', key));
+  };
+  const until = async (text) => {
+    for (let tries = 0; !tmux('capture-pane', '-p').includes(text); tries++) {
+      if (tries > 100) throw new Error(`Codex does not show "${text}":\n${tmux('capture-pane', '-p')}`);
+      await sleep(200);
+    }
+  };
+  const settings = host.run('http://127.0.0.1:9', '').slice(2, -1);
+  tmux('new-session', '-d', '-x', '160', '-y', '50', '-c', project, ...host.command, ...settings);
+  try {
+    await until('Trust this folder?').then(() => press('Enter'));
+    await until('Hooks need review').then(() => press('3', '/hooks', 'Enter', 'Enter', 't', 'Escape', 'Escape'));
+    if (!read('.codex/config.toml').includes('trusted_hash')) throw new Error(tmux('capture-pane', '-p'));
+  } finally {
+    tmux('kill-server');
+  }
+}
+
 async function measure(host, through) {
   const user = new User(host);
   const servers = serversOf(user);
@@ -133,6 +157,7 @@ async function measure(host, through) {
   try {
     writeEntries(user, servers);
     if (through) await user.toolway(['init', '--write']);
+    if (through && host === HOSTS.codex) await trustHook(user).then(() => user.toolway(['stop']));
     for (const [prompt, calls] of TASKS) {
       const play = async (model) => {
         await sleep(START_MS);

@@ -2,4 +2,4 @@
 
 export { isDeprecated } from './corpus.js';
 export { impliedSteps } from './text/query.js';
-export { isAboutCode, isTalk } from './text/talk.js';
+export { hasCodeWords, isAboutCode, isTalk } from './text/talk.js';

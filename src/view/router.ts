@@ -27,7 +27,7 @@ export interface RouteOptions {
 /** For all the signatures. The estimate errs high, so this is about 1,200 tokens. */
 const BUDGET = 1520;
 const CANDIDATES = 40;
-/** Without the model, a hit's words must have this much evidence. Among a few tools no word is rare enough to have 2. */
+/** Without the model, a hit's words must have this much evidence. Among a few tools no word is rare enough to have 2. A prompt about code needs three times that. */
 const leastLexical = (tools: number) => Math.min(2, Math.log(tools) / 2);
 /**
  * With it, the signs of a tool must outweigh those of talk: a hit's margin, which counts only so far, as talk may have
@@ -53,7 +53,7 @@ const CHANCE = {
 export async function routeTools(view: View, prompt: string, options: RouteOptions = {}): Promise<Tool[]> {
   const { waitMs, local, domains, hasCodeTools } = options;
   const { access, catalog, runtime } = view;
-  const { impliedSteps, isAboutCode, isDeprecated, isTalk } = await import('../search/routing.js');
+  const { hasCodeWords, impliedSteps, isAboutCode, isDeprecated, isTalk } = await import('../search/routing.js');
   const finder = runtime.finderOf(catalog);
   const filter = (tool: Tool) => access.allows(tool) && (domains?.some((one) => tool.domains.includes(one)) ?? true);
   const { embeddings } = catalog.config.search;
@@ -66,7 +66,10 @@ export async function routeTools(view: View, prompt: string, options: RouteOptio
   ]);
   const implied = steps.flatMap(({ hits }) => hits.flatMap(({ tool, weak }) => (weak ? [] : tool)));
   const usable = access.tools().filter((tool) => filter(tool) && !isDeprecated(tool));
-  const form = { isTalk: isTalk(request), isCode: isAboutCode(request) };
+  const form = {
+    isTalk: isTalk(request),
+    isCode: isAboutCode(request) || (found.model !== 'used' && hasCodeWords(request)),
+  };
   const needsImplied = implied.length > 0 && !(hasCodeTools && form.isCode);
   if (!needsImplied && !isWorthOffering(found, form, usable.length)) return [];
   return withinBudget(chancesOf(found.hits, implied, usable));
@@ -77,7 +80,7 @@ function isWorthOffering({ hits, model, talk = 0 }: Found, form: { isTalk: boole
   const best = hits.slice(0, 5);
   if (best.some(({ exact }) => exact)) return true;
   if (model !== 'used')
-    return !form.isTalk && !form.isCode && best.some(({ lexical }) => lexical >= leastLexical(tools));
+    return !form.isTalk && best.some(({ lexical }) => lexical >= leastLexical(tools) * (form.isCode ? 3 : 1));
   const margin = Math.min(Math.max(...best.map((hit) => hit.margin)), WEIGHT.maxMargin);
   const doubt = WEIGHT.likeTalk * talk + (form.isTalk ? WEIGHT.talkForm : 0) + (form.isCode ? WEIGHT.codeForm : 0);
   return margin + WEIGHT.share * (best[0]?.score ?? 0) - doubt >= WEIGHT.least;

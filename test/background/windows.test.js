@@ -1,6 +1,15 @@
 // Behind the background gateway, a server behaves as it would have behind its host.
 import { execFile } from 'node:child_process';
-import { cpSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  cpSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
@@ -92,10 +101,11 @@ test("the hook gives a prompt's tools once, in its host's names, and nothing tha
     '.claude/settings.json': { permissions: { deny: ['mcp__store__delete_invoice'] } },
   });
   const env = { HOME: home };
+  const transcript = join(home, 'transcript.jsonl');
   const hook = async (prompt, session_id = 'one') => {
     const { status, stdout } = await cli(['route', '--hook', 'claude-code', '--config', file], {
       env,
-      input: JSON.stringify({ prompt, session_id }),
+      input: JSON.stringify({ prompt, session_id, transcript_path: transcript }),
     });
     expect(status).toBe(0);
     return stdout && JSON.parse(stdout).hookSpecificOutput.additionalContext;
@@ -113,6 +123,10 @@ test("the hook gives a prompt's tools once, in its host's names, and nothing tha
     .toMatch(/mcp__toolway__call_read_tool.*\n.*\nshop__list_invoices/);
   expect(told).toContain('select:mcp__store__refund_invoice"');
   expect(told).not.toContain('delete_invoice');
+  appendFileSync(transcript, `${JSON.stringify({ type: 'user', text: 'What is "subtype":"compact_boundary"?' })}\n`);
+  expect(await hook(prompt)).toBe('');
+  appendFileSync(transcript, `${JSON.stringify({ type: 'system', subtype: 'compact_boundary' })}\n`);
+  await expect.poll(() => hook(prompt)).toBe(told);
   expect(await hook(prompt)).toBe('');
   expect(textOf(await companion.call('search_tools', { query: 'delete an invoice' }))).not.toContain('delete_invoice');
   expect(await script(companion, 'await tools.shop__delete_invoice()')).toContain('a rule of your host denies it');

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { parse as parseToml, stringify as toToml } from 'smol-toml';
 import { describe, expect, test, vi } from 'vitest';
@@ -149,12 +150,17 @@ test("the prompt hook is shown first, goes beside the user's own, and is taken o
   await run({ write: true });
   await run({ write: true });
   expect(hooks().map((list) => list.length)).toEqual([2, 1, 1, 1]);
+  const plugin = new URL(json(OPENCODE).plugin[0]);
+  expect(existsSync(plugin)).toBe(true);
+  expect((await checkHostEntries(config)).waiting).toEqual([
+    { host: 'Codex', caveat: expect.stringContaining('/hooks') },
+  ]);
   await run({ write: true, hooks: false });
   await run({ write: true });
   expect(hooks()).toEqual([[mine], undefined, undefined, undefined]);
   await run({ undo: true });
   expect(snapshot()).toMatchObject(before);
-  expect(snapshot()['.codex/hooks.json']).toBeUndefined();
+  expect([snapshot()['.codex/hooks.json'], existsSync(plugin)]).toEqual([undefined, false]);
 });
 
 describe('what release 0.1.0 wrote', () => {

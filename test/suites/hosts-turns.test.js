@@ -57,6 +57,28 @@ test.each([HOSTS.geminiCli, HOSTS.openCode])(
   },
 );
 
+test.each([
+  { host: HOSTS.claudeCode, resume: ['--continue'], compact: '/compact' },
+  { host: HOSTS.geminiCli, resume: ['--resume', 'latest'], compact: '/compress' },
+])(
+  '$host.name: a conversation is told of a tool again only once it is compacted',
+  SLOW,
+  async ({ host, resume, compact }) => {
+    const user = await setUp(host);
+    const timesTold = (prompt, args = resume) =>
+      user.converse(async (model) => JSON.stringify(model.requests[0]).split('shop__list_invoices(').length - 1, {
+        prompt,
+        args,
+      });
+    await expect.poll(() => timesTold(PROMPT, []), { timeout: 120_000 }).toBe(1);
+    expect(await timesTold(PROMPT)).toBe(1);
+    // Both hosts keep the latest messages, so these push the first out. A command need not reach the model.
+    for (const prompt of ['ok '.repeat(3000), 'ok '.repeat(3000), compact]) await timesTold(prompt).catch(() => {});
+    expect(await timesTold('thanks')).toBe(0);
+    await expect.poll(() => timesTold(PROMPT), { timeout: 120_000 }).toBe(1);
+  },
+);
+
 test('claude-code: a tool of the working set is called without ToolSearch', SLOW, async () => {
   const user = await setUp(HOSTS.claudeCode);
   const options = { allow: ['shop'] };

@@ -68,7 +68,7 @@ export async function checkEmbeddings({ search }: Config): Promise<Finding> {
 
 /** A team's hosts are on other machines, and `init` is not for them. */
 export async function checkHosts(file: string, isForTeam: boolean): Promise<Finding[]> {
-  const { entries, failures } = await checkHostEntries(file);
+  const { entries, waiting, failures } = await checkHostEntries(file);
   if (entries.length + failures.length === 0 && !isForTeam)
     return [
       {
@@ -91,7 +91,11 @@ export async function checkHosts(file: string, isForTeam: boolean): Promise<Find
       { subject, verdict: 'ok', message: `${file} starts Toolway for ${ofFile.map(({ entry }) => entry).join(', ')}` },
     ];
   });
-  return [...findings, ...failures.map((message): Finding => ({ subject: 'hosts', verdict: 'fault', message }))];
+  return [
+    ...findings,
+    ...waiting.map(({ host, caveat }): Finding => ({ subject: host, verdict: 'note', message: caveat })),
+    ...failures.map((message): Finding => ({ subject: 'hosts', verdict: 'fault', message })),
+  ];
 }
 
 export const checkServers = (config: Config, timeoutMs: number): Promise<Finding[]> =>

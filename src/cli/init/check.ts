@@ -4,6 +4,7 @@ import { configPath, parentOf } from '../../config/find.js';
 import { valueAt } from '../../config/formats/document.js';
 import { type Machine, thisMachine } from '../../config/hosts/machine.js';
 import { helperOf } from '../../config/hosts/self.js';
+import { Ledger } from './ledger.js';
 import { missingPaths, whyNotHttp } from './plan/entries.js';
 import { Target } from './plan/target.js';
 import type { HostScope } from './survey.js';
@@ -17,6 +18,8 @@ export interface EntryFault {
 export interface CheckedEntries {
   /** Every entry for this config in the files that `init` has changed. One without `faults` would start. */
   entries: { host: string; file: string; entry: string; faults: EntryFault[] }[];
+  /** What the user has yet to do, for each host whose prompt hook waits for that. */
+  waiting: { host: string; caveat: string }[];
   /** A sentence for each host whose files can't be read. */
   failures: string[];
 }
@@ -47,7 +50,11 @@ export async function checkHostEntries(configFile: string, machine = thisMachine
         })),
     ),
   );
-  return { entries, failures };
+  const { hooks = true } = (await Ledger.open()).state;
+  const waiting = files.flatMap(({ host: { name, hook }, root }) =>
+    hooks && hook?.caveat && hook.isWaiting?.(root) ? { host: name, caveat: hook.caveat } : [],
+  );
+  return { entries, waiting, failures };
 }
 
 function faultsOf(

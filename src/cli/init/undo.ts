@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { basename } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../../base/errors.js';
 import { isObject, type JsonObject } from '../../base/json.js';
-import { objectAt, readText, valueAt } from '../../config/formats/document.js';
+import { isText, objectAt, readText, valueAt } from '../../config/formats/document.js';
 import type { FileChange } from '../../config/formats/open.js';
 import { fromText, openFile } from '../../config/formats/open.js';
 import type { Machine } from '../../config/hosts/machine.js';
@@ -49,12 +50,21 @@ export async function undoAll(config: string, isChosen: (file: string) => boolea
       const edits = await laterEdits(undoLog, config, machine).catch(() => []);
       if (existsSync(file)) undone.push({ ...(await undo(undoLog)), edits });
       else if (!steps[0]?.created) failures.push(`${file} is gone. What it once held is in ${steps[0]?.backup}.`);
+      await removePlugins(undoLog);
       await rm(undoLogPath(file));
     } catch (error) {
       failures.push(messageOf(error));
     }
   }
   return { undone, failures };
+}
+
+/** Removes the plug-ins of Toolway's own that the host's file no longer names. */
+async function removePlugins({ file, steps }: UndoLog): Promise<void> {
+  const text = await readText(file).catch(() => '');
+  const added = steps.flatMap(({ changes }) => changes.flatMap(({ after }) => after)).filter(isText);
+  const own = added.filter((url) => url.startsWith(`${pathToFileURL(statePath())}/`) && !text.includes(url));
+  await Promise.all(own.map((url) => rm(fileURLToPath(url), { force: true })));
 }
 
 async function undo({ file, steps }: UndoLog): Promise<Omit<Undone, 'edits'>> {

@@ -24,7 +24,12 @@ export async function runHook(host: string, config: string | undefined): Promise
 async function ask(host: string, config: string, onAnswer: () => void): Promise<string | undefined> {
   const address = readAddress(filesOf(config).address);
   const [socket, input] = await Promise.all([address && reach(address), readAll(process.stdin)]);
-  const { prompt: given, session_id: conversation, cwd = process.cwd() } = JSON.parse(input);
+  const {
+    prompt: given,
+    session_id: conversation,
+    transcript_path: transcript,
+    cwd = process.cwd(),
+  } = JSON.parse(input);
   // Kimi Code sends a prompt's parts. Qwen Code also runs the hook after each call, with no text.
   const prompt = Array.isArray(given) ? given.flatMap((part) => part.text ?? []).join('\n') : given;
   if (!socket || !address?.answersHooks || typeof prompt !== 'string' || !prompt.trim()) return undefined;
@@ -37,7 +42,7 @@ async function ask(host: string, config: string, onAnswer: () => void): Promise<
     home: homedir(),
     pid: process.ppid,
     for: host,
-    prompt: { text, conversation },
+    prompt: { text, conversation, transcript },
   };
   socket.write(`${JSON.stringify(hello)}\n`);
   // The gateway takes a receipt as a promise that its answer will be printed.

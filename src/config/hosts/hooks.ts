@@ -11,14 +11,19 @@ export interface PromptHook {
   plugin?(words: string[], env: Record<string, string>): string;
   /** What the command prints, to add text after the prompt. By default, that text. */
   output?(text: string): string;
+  /** What the host adds to a conversation's transcript when it replaces the history by a summary. */
+  compactionMark?: string;
   /** Why the hook would do harm on this machine, if it would. */
   obstacle?(machine: Machine): string | undefined;
   /** What its user must do before it runs a new hook. */
   caveat?: string;
+  /** Whether its config shows that the user has yet to do that. */
+  isWaiting?(root: unknown): boolean;
 }
 
 /** A hook in the form that Claude Code began and others follow. */
-export const onEvent = (event: string): PromptHook => ({
+export const onEvent = (event: string, compactionMark: string): PromptHook => ({
+  compactionMark,
   at: ['hooks', event],
   item: (command) => ({ hooks: [{ type: 'command', command }] }),
   output: (additionalContext) => JSON.stringify({ hookSpecificOutput: { hookEventName: event, additionalContext } }),

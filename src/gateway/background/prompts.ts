@@ -7,14 +7,14 @@ import { routeTools } from '../../view/router.js';
 import type { View } from '../../view/view.js';
 import type { Gateway } from '../gateway.js';
 import { forwarderOf, type McpServer } from '../mcp/server.js';
+import { Conversations } from './conversations.js';
 import { environmentOf } from './environment.js';
 import { guidance } from './guidance.js';
 import type { Hello } from './protocol.js';
 import type { Window, Windows } from './windows.js';
 
-/** Of the hook's 300 ms, what is left after its own start. */
+/** Of the hook's 300 ms, what may pass before keywords answer in place of the model. */
 const WAIT_MS = 120;
-const MAX_CONVERSATIONS = 500;
 /** How long a catalog that was opened for a hook with no window is kept. */
 const KEPT_MS = 300_000;
 
@@ -30,8 +30,7 @@ export class PromptRouter {
   readonly #gateway: Gateway;
   readonly #windows: Windows;
   readonly #load: (hello: Hello) => Promise<Config>;
-  /** The tools that each conversation has been told of, oldest conversation first. */
-  readonly #told = new Map<string, Set<string>>();
+  readonly #conversations = new Conversations();
   readonly #withoutWindow = new Map<string, Promise<Offer>>();
 
   constructor(gateway: Gateway, windows: Windows, load: (hello: Hello) => Promise<Config>) {
@@ -42,7 +41,8 @@ export class PromptRouter {
 
   /** What the hook is to print, which is empty if nothing fits. After `markTold`, that is not repeated. */
   async route(hello: Hello): Promise<{ text: string; markTold(): void }> {
-    const { text = '', conversation } = hello.prompt ?? {};
+    const { text = '' } = hello.prompt ?? {};
+    const deadline = performance.now() + WAIT_MS;
     const window = this.#windowOf(hello);
     if (window) window.request = gist(text);
     const entries = [...(window?.entries.values() ?? [])];
@@ -51,11 +51,11 @@ export class PromptRouter {
     );
     const offers = whole.length > 0 ? whole : [await this.#offerWithoutWindow(hello)];
     const loaded = new Set(entries.flatMap(({ server }) => server?.loadedTools.map(idOf) ?? []));
-    const told = this.#toldIn(conversation && `${hello.for} ${conversation}`);
+    const told = await this.#toldIn(hello);
 
     const sections = await Promise.all(
       offers.map((offer) =>
-        this.#section(offer, hello, text, (tool) => !loaded.has(idOf(tool)) && !told.has(idOf(tool))),
+        this.#section(offer, hello, deadline, (tool) => !loaded.has(idOf(tool)) && !told.has(idOf(tool))),
       ),
     );
     const answer = sections.flatMap(({ text }) => text || []).join('\n\n');
@@ -72,14 +72,20 @@ export class PromptRouter {
     await routeTools(view, 'list files', { local: true });
   }
 
-  async #section({ view, server, hello: entry }: Offer, hello: Hello, prompt: string, isNew: (tool: Tool) => boolean) {
+  async #section(
+    { view, server, hello: entry }: Offer,
+    hello: Hello,
+    deadline: number,
+    isNew: (tool: Tool) => boolean,
+  ) {
     if (!view.access.tools().some(isNew)) return { tools: [], text: '' };
     const rules = await (server?.options ?? this.#gateway.listingFor(entry)).hostRules?.(hello.for);
     const verdictOn = (tool: Tool) => rules?.verdictOn(tool, forwarderOf(tool)) ?? 'allow';
     const allowed = view.with({
       hostRules: (tool) => (verdictOn(tool) === 'block' || rules?.has(tool.server) === false ? 'block' : 'allow'),
     });
-    const routed = await routeTools(allowed, prompt, { waitMs: WAIT_MS, local: true, hasCodeTools: true });
+    const waitMs = Math.max(0, deadline - performance.now());
+    const routed = await routeTools(allowed, hello.prompt?.text ?? '', { waitMs, local: true, hasCodeTools: true });
     if (server) for (const name of new Set(routed.slice(0, 3).map((tool) => tool.server))) server.warm(name);
 
     const tools = routed.filter(isNew);
@@ -130,13 +136,12 @@ export class PromptRouter {
     );
   }
 
-  #toldIn(conversation: string | undefined): Set<string> {
+  async #toldIn({ for: host, prompt }: Hello): Promise<Set<string>> {
+    const { conversation, transcript: path } = prompt ?? {};
     if (!conversation) return new Set();
-    const told = this.#told.get(conversation) ?? new Set<string>();
-    this.#told.delete(conversation);
-    this.#told.set(conversation, told);
-    if (this.#told.size > MAX_CONVERSATIONS) this.#told.delete(this.#told.keys().next().value as string);
-    return told;
+    const compactionMark = hostNamed(host)?.hook?.compactionMark;
+    const transcript = path && compactionMark ? { path, compactionMark } : undefined;
+    return this.#conversations.toldIn(`${host} ${conversation}`, transcript);
   }
 }
 

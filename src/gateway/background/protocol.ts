@@ -14,7 +14,7 @@ export interface Hello extends EntryFlags {
   /** From a headers helper: the host will come to this port of 127.0.0.1, with the `token` that it is given. */
   port?: number;
   /** From a prompt hook, which waits for `routed`, and sends a line if that came in time. */
-  prompt?: { text: string; conversation?: string };
+  prompt?: { text: string; conversation?: string; transcript?: string };
 }
 
 /** What an entry asks for on its command line. */

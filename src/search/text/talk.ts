@@ -43,3 +43,9 @@ const PRODUCT = /\b(?:node|next|vue|nuxt|react|express|three|chart|d3)\.js\b|htt
 
 /** Whether a message, by its form, is probably about the code that is open. */
 export const isAboutCode = (message: string): boolean => CODE.test(message.replace(PRODUCT, ''));
+
+const CODE_WORDS =
+  /\b(?:function|method|class|variable|struct|enum|interface|component|hook|prop|import|module|loop|regex|refactor|compile|async|null|undefined|docstring|unit test|codebase|(?:this|the) code)s?\b|函数|方法|变量|组件|模块|循环|递归|注释|注解|重构|编译|单测|单元测试|逻辑|写法|[段行个]代码/;
+
+/** A weaker sign of the same, for where no model can tell. */
+export const hasCodeWords = (message: string): boolean => CODE_WORDS.test(message);

@@ -27,6 +27,11 @@ export async function scriptedModel(api, script) {
         .writeHead(200, { 'content-type': 'application/json' })
         .end(JSON.stringify({ input_tokens: tokens, totalTokens: tokens }));
     }
+    // Gemini CLI asks for its summaries without a stream.
+    if (request.url.includes(':generateContent'))
+      return response
+        .setHeader('content-type', 'application/json')
+        .end(api.reply({ text: 'Done.' }).replace('data:', ''));
     if (!api.isTurn(body) || !onRequest) return answer(response, { id: 'aside', text: 'Done.' });
     requests.push(body);
     waiting = response;

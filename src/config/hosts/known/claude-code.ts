@@ -57,7 +57,7 @@ export const claudeCode: Host = {
     valueAt(entry, ['oauth', 'clientId'])
       ? `If ${name}'s OAuth client has a secret, Claude Code keeps that to itself. Add it as "oauth.clientSecret".`
       : undefined,
-  hook: onEvent('UserPromptSubmit'),
+  hook: onEvent('UserPromptSubmit', '"subtype":"compact_boundary"'),
   passesAll: true,
   traits: {
     clientName: /^claude-code$/,

@@ -60,7 +60,12 @@ export const codex: Host = {
     ...(launch.variables.length > 0 && { env_vars: launch.variables }),
   }),
   settingsFile: (machine) => join(codexFolder(machine), 'hooks.json'),
-  hook: { ...onEvent('UserPromptSubmit'), caveat: 'Codex runs a hook only once you have trusted it, with /hooks.' },
+  hook: {
+    ...onEvent('UserPromptSubmit', '"type":"compacted"'),
+    caveat: 'Codex runs a hook only once you have trusted it, with /hooks.',
+    isWaiting: (root) =>
+      !Object.keys(objectAt(root, ['hooks', 'state'])).some((key) => key.includes(':user_prompt_submit:')),
+  },
   traits: {
     clientName: /^codex/,
     limits: { maxChars: 38_000, maxLines: Infinity, maxBytes: 38_000 },
@@ -74,7 +79,7 @@ export const codex: Host = {
   },
   naming: {
     nameOf: (entry, tool) => `mcp__${entry}__${tool}`.replace(/\W/g, '_'),
-    directly: () => 'Call these at once, with no search. In `exec`, that is `await tools.NAME({ … })`:',
+    directly: () => 'Call these at once, with no search. If you have `exec`, that is `await tools.NAME({ … })`:',
     needsNoMetaTools: true,
   },
 };

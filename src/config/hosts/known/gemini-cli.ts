@@ -52,7 +52,7 @@ export const geminiCli: Host = {
   oauthKeys: 'enabled',
   rules: readRules,
   entry: usualEntry((name) => `$${name}`),
-  hook: onEvent('BeforeAgent'),
+  hook: onEvent('BeforeAgent', 'Got it. Thanks for the additional context!'),
   traits: {
     clientName: /^gemini-cli/,
     limits: { maxChars: 38_000, maxLines: Infinity },

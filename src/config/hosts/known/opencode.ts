@@ -101,10 +101,16 @@ const route = (event) =>
     child.stdin.on('error', () => {}).end(JSON.stringify(event));
   });
 
+// A session that has lost messages counts as a new conversation, so that it is told of its tools again.
+const cutAt = new Map();
+
 export const Toolway = async ({ directory }) => ({
+  event: async ({ event: { type, properties } }) => {
+    if (type === 'session.compacted' || type === 'message.removed') cutAt.set(properties.sessionID, Date.now());
+  },
   'chat.message': async ({ sessionID }, { message, parts }) => {
     const prompt = parts.flatMap((part) => (part.type === 'text' && !part.synthetic ? part.text : [])).join('\\n');
-    const text = await route({ prompt, session_id: sessionID, cwd: directory });
+    const text = await route({ prompt, session_id: sessionID + (cutAt.get(sessionID) ?? ''), cwd: directory });
     // Parts are ordered by their ids, and this one sorts just after the last.
     const id = \`\${parts.at(-1)?.id ?? 'prt_'}z\`;
     if (text?.trim()) parts.push({ id, sessionID, messageID: message.id, type: 'text', text, synthetic: true });

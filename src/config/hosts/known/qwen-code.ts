@@ -55,7 +55,7 @@ export const qwenCode: Host = {
   entry: usualEntry(),
   caveat: (name, _entry, project) =>
     project && `Qwen Code will ask you to approve ${name} again, as its entry changes.`,
-  hook: onEvent('UserPromptSubmit'),
+  hook: onEvent('UserPromptSubmit', '"subtype":"chat_compression"'),
   traits: {
     clientName: /^qwen-cli-mcp-client/,
     limits: { maxChars: 27_000, maxLines: Infinity },
