@@ -52,8 +52,8 @@ const builds = await Promise.all([
     entryPoints: ['src/cli/toolway.ts'],
     outdir: 'dist/cli',
     plugins: [programApart],
-    // The folder stands for a file in dist, from where the package can name itself.
-    define: { 'import.meta.url': '__dirname' },
+    // Modules that the hook shares with the rest use this, which CommonJS lacks.
+    define: { 'import.meta.url': '__filename' },
   }),
   // The library leaves its dependencies to npm, so that a program shares one copy of each. The model providers' SDKs
   // are not among them: they install as 55 MB, and the code that runs is a chunk each.

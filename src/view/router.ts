@@ -27,13 +27,14 @@ export interface RouteOptions {
 /** For all the signatures. The estimate errs high, so this is about 1,200 tokens. */
 const BUDGET = 1520;
 const CANDIDATES = 40;
-/** Without the model, a hit's words must have this much evidence. Among a few tools no word is rare enough to have 2. A prompt about code needs three times that. */
-const leastLexical = (tools: number) => Math.min(2, Math.log(tools) / 2);
+/** Without the model, a hit's words must have this much evidence. Among a few tools no word is rare enough to have 2. */
+const leastLexical = (tools: number, isCode: boolean) => Math.min(2, Math.log(tools) / 2) * (isCode ? 3 : 1);
 /**
  * With it, the signs of a tool must outweigh those of talk: a hit's margin, which counts only so far, as talk may have
- * all of a tool's words, and its share of the search's votes. The weights are those of a logistic regression.
+ * all of a tool's words, and its share of the search's votes. The weights come from a logistic regression, but for
+ * `talkForm`, which is lower so that "Tell me about order 7" can still get its tool.
  */
-const WEIGHT = { maxMargin: 0.4, share: 0.9, likeTalk: 2.4, talkForm: 1, codeForm: 0.35, least: 0.15 };
+const WEIGHT = { maxMargin: 0.4, share: 0.9, likeTalk: 2.4, talkForm: 0.4, codeForm: 0.35, least: 0.15 };
 
 /** Rough chances that a task needs a tool. */
 const CHANCE = {
@@ -79,8 +80,7 @@ export async function routeTools(view: View, prompt: string, options: RouteOptio
 function isWorthOffering({ hits, model, talk = 0 }: Found, form: { isTalk: boolean; isCode: boolean }, tools: number) {
   const best = hits.slice(0, 5);
   if (best.some(({ exact }) => exact)) return true;
-  if (model !== 'used')
-    return !form.isTalk && best.some(({ lexical }) => lexical >= leastLexical(tools) * (form.isCode ? 3 : 1));
+  if (model !== 'used') return !form.isTalk && best.some(({ lexical }) => lexical >= leastLexical(tools, form.isCode));
   const margin = Math.min(Math.max(...best.map((hit) => hit.margin)), WEIGHT.maxMargin);
   const doubt = WEIGHT.likeTalk * talk + (form.isTalk ? WEIGHT.talkForm : 0) + (form.isCode ? WEIGHT.codeForm : 0);
   return margin + WEIGHT.share * (best[0]?.score ?? 0) - doubt >= WEIGHT.least;

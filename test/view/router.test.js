@@ -6,6 +6,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { estimateTokens } from '../../src/base/tokens/estimate.js';
 import { definitionOf } from '../../src/catalog/tool.js';
 import { signature } from '../../src/schema/signature.js';
+import { impliedSteps } from '../../src/search/routing.js';
 import { chooseMode } from '../../src/view/mode.js';
 import { routeTools } from '../../src/view/router.js';
 import { times } from '../results/support.js';
@@ -64,12 +65,26 @@ describe('the router', () => {
     async (prompt) => expect(await routed(prompt)).toEqual([]),
   );
 
+  test("leaves work on code to a coding agent's own tools, and gives any other agent the files", async () => {
+    const prompts = ['Convert the callbacks in upload.js to promises', 'TypeError: cannot read "map" at list.tsx:24'];
+    for (const prompt of prompts) {
+      expect(await routed(prompt, { hasCodeTools: true })).toEqual([]);
+      expect(await routed(prompt)).toContain('files__read_text_file');
+    }
+  });
+
+  test.each([
+    ['what is https://github.com/acme/shop/issues/7 about?', 'get github issues'],
+    ['先看 https://acme.feishu.cn/docx/Kx7Ld9aB 吧', 'get feishu docx'],
+    ['https://gitlab.com/a/b/-/merge_requests/57#note_3', 'get gitlab merge_requests'],
+  ])('reads what a link leads to: %s', (prompt, step) => expect(impliedSteps(prompt)).toContain(step));
+
   test('keeps to its budget, to the domains and to what the view allows', async () => {
     const prompt = 'Read notes.txt, commit it, run the upkeep and remember that in the knowledge graph';
     await it.toolway.tools();
     const tools = await routeTools(it.toolway.view, prompt);
     const size = estimateTokens(tools.map((one) => signature(one.name, definitionOf(one), one.kind)).join(''));
-    expect([size > 1000, size <= 1450]).toEqual([true, true]);
+    expect([size > 1000, size <= 1520]).toEqual([true, true]);
     const servers = (names) => [...new Set(names.map((name) => name.split('__')[0]))];
     expect(servers(await routed(prompt, { domains: ['memory'] }))).toEqual(['memory']);
     expect(servers(await routed(prompt, {}, it.toolway.view.with({ domains: ['files'] })))).toEqual(['files']);
