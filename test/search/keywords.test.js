@@ -228,7 +228,7 @@ test.each([
   ['Open ~/Pictures/budget.csv and C:\\Users\\bo', 'Open csv file and directory'],
   ['抓取https://example.com/a?b=1的正文', '抓取URL的正文'],
   ['watch shop.example.com/prices', 'watch URL'],
-  ['close #12 in acme/cli on 2026-01-02 with s3 and 3D', 'close in acme/cli on with s3 and 3D'],
+  ['close #12 in acme/cli on 2026-01-02 with s3 and 3D', 'close issue in acme/cli on with s3 and 3D'],
   ['12306', '12306'],
   ['tell #ops and bo@example.com that 10.0.0.7 lost docs/plan.md', 'tell channel and email that IP lost md file'],
   ['在120.155,30.274附近 paint it #ff0000', '在coordinates附近 paint it #ff0000'],
