@@ -52,8 +52,9 @@ test('an element of a long page, or of its dialog, can be clicked by its referen
   };
 
   // Records of this size would be briefed.
-  const medium = await snapshot(7);
+  const medium = await snapshot(8);
   expect(count(textOf(medium))).toBeGreaterThan(6000);
+  expect(textOf(medium)).toMatch(/- row \[ref=\w+\]: 2026-03-01 12:00:00\|订单 139\|\{button "退款 139"/);
   expect(medium._meta?.['toolway/result']).toBeUndefined();
   await click(textOf(medium), 139);
 

@@ -82,7 +82,9 @@ test('the keyboard reaches the catalog and the search, which shows what a model 
   await page.keyboard.type('recent orders & 订单');
   await page.keyboard.press('Enter');
   const answer = await gateway.call('search_tools', { query: 'recent orders & 订单' });
-  await expect.poll(() => page.textContent('#search pre')).toBe(textOf(answer));
+  await expect
+    .poll(() => page.textContent('#search pre'))
+    .toBe(textOf(answer).replace(/\n\nNothing has run yet.*/, ''));
   await shows('#summary').toContain('for 1 turn on searches and 0 on briefs');
 });
 
