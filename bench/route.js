@@ -4,8 +4,7 @@
 // tool should get none. Tokens are the mean of the signatures, over the requests that got any.
 import { basename, dirname } from 'node:path';
 import { loadTokenCounter } from '../src/base/tokens/estimate.js';
-import { definitionOf } from '../src/catalog/tool.js';
-import { signature } from '../src/schema/signature.js';
+import { declaredSignature } from '../src/call/result-types/result-types.js';
 import { routeTools } from '../src/view/router.js';
 import { withCatalog } from './agent-data.js';
 import { readSet, readTools } from './support/sets.js';
@@ -18,7 +17,7 @@ if (files.length === 0) {
 
 const count = await loadTokenCounter();
 const share = (some, holds) => (some.length ? `${((100 * some.filter(holds).length) / some.length).toFixed(1)}%` : '-');
-const tokensOf = (tools) => count(tools.map((tool) => signature(tool.name, definitionOf(tool), tool.kind)).join('\n'));
+const tokensOf = (tools) => count(tools.map(declaredSignature).join('\n'));
 
 await withCatalog(readTools(folder), async (toolway, names) => {
   console.log(

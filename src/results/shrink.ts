@@ -1,6 +1,3 @@
-import { labelledRows } from './rows/labelled.js';
-import { snapshotRows } from './rows/snapshot.js';
-
 // A result that a model reads whole, in fewer tokens and with nothing lost.
 
 import { isDeepStrictEqual } from 'node:util';
@@ -13,6 +10,8 @@ import { minify } from './compact.js';
 import { contentText, isEcho } from './original.js';
 import { type Data, readData } from './parse/data.js';
 import { toTables } from './rows/json.js';
+import { labelledRows } from './rows/labelled.js';
+import { snapshotRows } from './rows/snapshot.js';
 
 /** A smaller saving is not worth a form that the server's own docs don't show. */
 const LEAST_SAVING = 200;

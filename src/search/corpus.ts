@@ -1,5 +1,4 @@
 import { isObject } from '../base/json.js';
-import { memoize } from '../base/memo.js';
 import { clip } from '../base/text.js';
 import { Bm25 } from './rank/bm25.js';
 import { Labels } from './rank/labels.js';
@@ -38,9 +37,11 @@ const FIELDS: [weight: number, text: (tool: SearchableTool) => string][] = [
 const DEPRECATED =
   /(?:^|[.!。\n]|[[(（【])[*_ ]{0,5}(?:this (?:tool|endpoint|method) (?:is|has been) deprecated|deprecated\b(?! (?!in favou?r|since|use\b)\w)|(?:该|此|本)?(?:工具|接口)?已(?:废弃|弃用))/i;
 
-export const isDeprecated = memoize(({ title = '', description = '' }: Pick<SearchableTool, 'title' | 'description'>) =>
-  [title, description].some((text) => DEPRECATED.test(text.slice(0, MAX_FIELD_LENGTH))),
-);
+export const isDeprecated = ({
+  title = '',
+  description = '',
+}: Pick<SearchableTool, 'title' | 'description'>): boolean =>
+  [title, description].some((text) => DEPRECATED.test(text.slice(0, MAX_FIELD_LENGTH)));
 
 /** One state of a catalog, made ready for search. Its documents are the tools, then the domains with a description. */
 export class Corpus<T extends SearchableTool = SearchableTool> {

@@ -1,11 +1,10 @@
-import { declaredSignature } from '../call/result-types/result-types.js';
-
 // Picks the tools for a user's request before the model's first turn. A tool that is missing costs a turn, and one too
 // many costs a hundred tokens, so it also offers those that later steps are likely to need. Check a change of any figure
 // here with bench/route.js.
 
 import { memoize } from '../base/memo.js';
 import { estimateTokens } from '../base/tokens/estimate.js';
+import { declaredSignature } from '../call/result-types/result-types.js';
 import type { Tool } from '../catalog/tool.js';
 import type { Found } from '../runtime/finder.js';
 import type { Hit } from '../search/rank/rank.js';

@@ -10,7 +10,7 @@ import { slimTool } from '../schema/slim/slim.js';
 import { exactArguments } from './exact-numbers.js';
 import { failureResult } from './failure.js';
 import { FORMATS, type Formats, maxToolsOf, originalName } from './formats.js';
-import { forDeferringHost, type HostListing } from './meta/meta-tool.js';
+import { callToolsFor, forDeferringHost, type HostListing } from './meta/meta-tool.js';
 import { type Choice, chooseMode, fitRouted } from './mode.js';
 import type { Audience } from './request.js';
 import { ToolRequest } from './request.js';
@@ -159,7 +159,7 @@ export class Toolset {
     return [
       host?.defersTools && `Tools for: ${directory.overview}.`,
       this.#choice.isProvisional ? 'Some tools may not be listed.' : 'Many more tools are available than are listed.',
-      `If a listed tool fits, call it directly. If none does, find one with search_tools, and then call it with ${host ? 'call_read_tool or ' : ''}call_tool.`,
+      `If a listed tool fits, call it directly. If none does, find one with search_tools, and then call it with ${callToolsFor(host)}.`,
       hasScripts
         ? 'To loop, branch or join results, use run_script.'
         : 'Put calls that you can plan together in one call_batch.',

@@ -3,6 +3,7 @@ import { ToolwayError } from '../../base/errors.js';
 import { digest } from '../../base/hash.js';
 import { stringifyJson } from '../../base/json.js';
 import { estimateTokens } from '../../base/tokens/estimate.js';
+import { NEXT_STEP } from '../../view/meta/search-tools.js';
 import { type Model, type ModelReply, type ToolChoice, totalOf } from '../model.js';
 import type { Prompt } from '../providers/requests.js';
 import { textOnly } from './content.js';
@@ -24,9 +25,6 @@ const SIGNATURE = /^\/\/ \[.*\n([\w-]+)\(/;
 
 /** The paragraph of a search's answer that gives further tools by name alone. */
 const FURTHER_NAMES = /^Also, by name/;
-
-/** The paragraph that tells how to call a tool that is not loaded. */
-const NEXT_STEP = /^Nothing has run yet/;
 
 export type Offer = Pick<History, 'instructions' | 'tools' | 'deferred'>;
 
@@ -215,7 +213,7 @@ export class Conversation {
 
   /** Loading replaces an answer's text, so it is for answers that hold only signatures and further names. */
   #searched(result: CallResult): CallResult {
-    const paragraphs = result.text.split('\n\n').filter((paragraph) => !NEXT_STEP.test(paragraph));
+    const paragraphs = result.text.split('\n\n').filter((paragraph) => !paragraph.startsWith(NEXT_STEP));
     const aside = paragraphs.find((paragraph) => FURTHER_NAMES.test(paragraph));
     const names = paragraphs.filter((one) => one !== aside).map((one) => SIGNATURE.exec(one)?.[1] ?? '');
     this.#find(names.filter(Boolean));

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { memoize } from '../../base/memo.js';
+import { declaredSignature } from '../../call/result-types/result-types.js';
 import { definitionOf, type Tool } from '../../catalog/tool.js';
-import { signature } from '../../schema/signature.js';
 import { slimTool } from '../../schema/slim/slim.js';
 import type { Hit } from '../../search/tool-index.js';
 import { plainJson } from '../../view/formats.js';
@@ -100,7 +100,7 @@ export async function additions({ hits, route, emit }: Situation, conversation: 
 
 export function introduction(tools: Tool[]): string[] {
   if (tools.length === 0) return [];
-  const signatures = tools.map((tool) => signature(tool.name, definitionOf(tool), tool.kind));
+  const signatures = tools.map(declaredSignature);
   const heading = 'Found by search, and not written by the user. Call them with call_tool.';
   return [`<more_tools>\n${heading}\n${signatures.join('\n')}\n</more_tools>`];
 }

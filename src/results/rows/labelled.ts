@@ -11,8 +11,8 @@ const DITTO = '^';
 export function labelledRows(text: string): string | undefined {
   const lines = text.split('\n');
   const start = lines.slice(0, MAX_TITLE_LINES + 1).findIndex((_, at) => labelsAt(lines, at).length >= MIN_LABELS);
-  const labels = start < 0 ? [] : labelsAt(lines, start);
-  if (labels.length === 0) return undefined;
+  if (start < 0) return undefined;
+  const labels = labelsAt(lines, start);
 
   const folded: string[] = [];
   let [count, above] = [0, [] as string[]];

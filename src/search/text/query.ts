@@ -93,9 +93,11 @@ const COORDINATES = /(?<![\d.])-?\d{1,3}\.\d{3,}, ?-?\d{1,3}\.\d{3,}/g;
 const PATH = /(?:(?<![\w/])(?:~|\.{1,2})?\/|\b[A-Z]:\\)[\w.\\/-]+/g;
 const EXTENSIONS =
   'md|txt|log|[ct]sv|jsonl?|ya?ml|toml|ini|xml|html|css|sql|pdf|docx?|xlsx?|pptx?|png|jpe?g|zip|[jt]sx?|py|go|rs|java|rb|sh|cpp';
-/** A name in Chinese has no clear start, so only its extension is taken. `Next.js` and its like are products. */
+/** `Next.js` and its like are products, and no files. */
+export const PRODUCT = String.raw`(?:node|next|vue|nuxt|react|express|three|chart|d3)\.js\b`;
+/** A name in Chinese has no clear start, so only its extension is taken. */
 const FILE_NAME = new RegExp(
-  String.raw`(?:(?<![\w./-])(?!(?:node|next|vue|nuxt|react|express|three|chart|d3)\.js\b)\w[\w./-]*|(?<=\p{sc=Han}))\.(${EXTENSIONS})\b`,
+  String.raw`(?:(?<![\w./-])(?!${PRODUCT})\w[\w./-]*|(?<=\p{sc=Han}))\.(${EXTENSIONS})\b`,
   'giu',
 );
 const FOLDER = /(?<![\w./-])\w[\w./-]*\/(?![\w/])/g;

@@ -1,5 +1,7 @@
 // Ways of asking for words alone. Such a message often has a tool's words too: "How does git rebase work?"
 
+import { PRODUCT } from './query.js';
+
 const ENGLISH = [
   // Asks for knowledge or an opinion.
   /\b(?:explain|define|teach me|help me understand|tell me about|what do you think|any (?:advice|tips|ideas))\b/,
@@ -39,10 +41,10 @@ export function isTalk(message: string): boolean {
 /** An error as a compiler or runtime prints it, or the name of a source file. */
 const CODE =
   /\b[A-Z]\w*(?:Error|Exception)\b|\b(?:Traceback|panic:|error\[)|^\s+at .*:\d|\.(?:[jt]sx?|py|go|rs|java|kt|rb|cs|c|cpp|h|php|swift|vue)\b/m;
-const PRODUCT = /\b(?:node|next|vue|nuxt|react|express|three|chart|d3)\.js\b|https?:\S+/gi;
+const NO_FILE = new RegExp(String.raw`\b${PRODUCT}|https?:\S+`, 'gi');
 
 /** Whether a message, by its form, is probably about the code that is open. */
-export const isAboutCode = (message: string): boolean => CODE.test(message.replace(PRODUCT, ''));
+export const isAboutCode = (message: string): boolean => CODE.test(message.replace(NO_FILE, ''));
 
 const CODE_WORDS =
   /\b(?:function|method|class|variable|struct|enum|interface|component|hook|prop|import|module|loop|regex|refactor|compile|async|null|undefined|docstring|unit test|codebase|(?:this|the) code)s?\b|函数|方法|变量|组件|模块|循环|递归|注释|注解|重构|编译|单测|单元测试|逻辑|写法|[段行个]代码/;

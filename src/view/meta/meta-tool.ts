@@ -49,6 +49,9 @@ export const inSearchMode = ({ mode }: Listing): boolean => mode === 'search';
 /** A tool for reads alone serves a host, whose rules go by names. To a program it would only be one more to choose from. */
 export const inHostsSearchMode = (listing: Listing): boolean => inSearchMode(listing) && listing.host !== undefined;
 
+/** The meta tools that make one call, as a model is told of them. */
+export const callToolsFor = (host?: HostTraits): string => (host ? 'call_read_tool or call_tool' : 'call_tool');
+
 export const STRING = { type: 'string' };
 export const STRINGS = { type: 'array', items: STRING };
 export const OBJECT = { type: 'object' };

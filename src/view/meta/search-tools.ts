@@ -1,13 +1,16 @@
 import { textResult } from '../../base/mcp.js';
 import type { HostTraits } from '../../config/hosts/limits.js';
-import { inSearchMode, type MetaTool, STRING } from './meta-tool.js';
+import { callToolsFor, inSearchMode, type MetaTool, STRING } from './meta-tool.js';
 
 const description =
   'Find a tool that is not listed, by what it does. This searches tools, not files or data. Without a query, lists the domains, or the tools and instructions of one.';
 const QUERY = { ...STRING, description: 'An action in any language, such as "read a file"' };
 
+/** Starts the paragraph that tells how to call a tool that is not listed. */
+export const NEXT_STEP = 'Nothing has run yet.';
+
 const nextStep = (host?: HostTraits) =>
-  `Nothing has run yet. If one of these fits the task, call ${host ? 'call_read_tool or ' : ''}call_tool now, with its name and arguments.`;
+  `${NEXT_STEP} If one of these fits the task, call ${callToolsFor(host)} now, with its name and arguments.`;
 
 export const searchTools: MetaTool = {
   definition: {

@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import { definitionOf } from '../../../catalog/tool.js';
-import { signature } from '../../../schema/signature.js';
+import { declaredSignature } from '../../../call/result-types/result-types.js';
 import type { Toolway } from '../../../toolway.js';
 import { warnOfMissing, withToolway } from '../../open.js';
 import { print, printJson } from '../../terminal/output.js';
@@ -34,7 +33,7 @@ function search(query: string, { config, json, domain, limit }: Options): Promis
     printJson(
       hits.map(({ tool, score, weak }) => {
         const { name, server, kind, description } = tool;
-        return { name, server, kind, score, weak, description, signature: signature(name, definitionOf(tool), kind) };
+        return { name, server, kind, score, weak, description, signature: declaredSignature(tool) };
       }),
     );
   });
